@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keyplan import Db, InvalidValue, TooLarge
+from keyplan.design import migrate
 from keyplan.library.autocomplete_words import (
     Product,
     ProductKey,
@@ -39,6 +40,55 @@ def test_any_word_finds_a_product_in_one_category_or_all(open_db):
     assert found(db, "butter ") == ["Butter, Salted", "Croissants, All-Butter"]
     assert found(db, "che") == ["Cheese, Cheddar", "Cheese, Cottage", "Cream Cheese"]
     assert len(found(db, "")) == len(catalogue.sample_rows())
+
+
+@pytest.mark.parametrize("apostrophe", "'`\u00b4\u02bc\u2019")
+def test_an_apostrophe_may_be_typed_or_left_out(apostrophe):
+    db, name = Db.memory(catalogue), f"Mini Kellogg{apostrophe}s Corn Flakes"
+    add(db, product(name))
+    for typed in (name, name.replace(apostrophe, "")):
+        for start in (0, len("Mini ")):
+            for end in range(start, len(typed) + 1):
+                assert found(db, typed[start:end]) == [name], typed[start:end]
+
+
+def filed_with_its_apostrophe_only():
+    """The items of `O'Brien Tea` as they were stored before a name was filed without its apostrophes too."""
+    shared = {"pk": "CATEGORY#drinks", "displayName": "O'Brien Tea", "inStock": "yes"}
+    rows = [
+        {"sk": "NAME#obrien tea"},
+        {"sk": "WORD#brien-tea#obrien tea", "everywhere": "WORDS"},
+        {"sk": "WORD#o-brien-tea#obrien tea", "everywhere": "WORDS", "previous": "brien-tea-"},
+        {"sk": "WORD#tea#obrien tea", "everywhere": "WORDS", "previous": "o-brien-tea-"},
+    ]
+    return [{name: {"S": text} for name, text in (shared | row).items()} | {"pricePence": {"N": "100"}} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("change", "gains_the_row"),
+    [
+        (lambda db, key: key, False),
+        (lambda db, key: reprice(db, key, 5), True),
+        (lambda db, key: recategorise(db, key, "pantry"), True),
+        (lambda db, key: rename(db, key, "O'BRIEN TEA"), True),
+        (lambda db, key: migrate.apply(db, derived=True) and key, True),
+    ],
+)
+def test_a_name_stored_with_its_apostrophe_only_is_found_and_removed_whole(change, gains_the_row):
+    db = Db.memory(catalogue)
+    db.put_items(filed_with_its_apostrophe_only())
+    key = change(db, ProductKey(category_id="drinks", display_name="O'Brien Tea"))
+    assert [len(found(db, typed)) for typed in ("", "o", "o'bri", "brien", "tea")] == [1] * 5
+    assert len(found(db, "obri")) == gains_the_row
+    remove(db, key)
+    assert stored_items(db) == {}
+
+
+def test_apostrophes_take_no_name_past_a_transaction():
+    db = Db.memory(catalogue)
+    remove(db, rename(db, add(db, product("a " * 47 + "b's")), "c " * 47 + "d's"))
+    remove(db, add(db, product("a " * 97 + "b's")))
+    assert stored_items(db) == {}
 
 
 phrases = st.lists(st.sampled_from(["a", "ab", "b", "ba"]), min_size=1, max_size=4).map(" ".join)

@@ -31,6 +31,9 @@ catalogue = Table(
 )
 ALL_CATEGORIES = catalogue.gsi("AllCategories", pk="everywhere", sk="sk")
 
+_WITHOUT_APOSTROPHES = str.maketrans("", "", "'`\u00b4\u02bb\u02bc\u2018\u2019\uff07")
+_MOST_ROWS_TO_RENAME = 49
+
 
 class WordKey(Key["Word"], table=catalogue, pk="CATEGORY#{category_id}", sk="WORD#{words}#{display_name}"):
     category_id: Part[str]
@@ -61,13 +64,21 @@ class Product(ProductKey, Entity):
 
     @derives(Word)
     def word_rows(self) -> Iterator[Word]:
-        words = normalise_words(self.display_name).split("-")
-        if words == [""]:
+        endings = _endings(self.display_name)
+        if not endings:
             raise InvalidValue(f"The name {self.display_name!r} has no word to find it by")
+        # Shoppers leave apostrophes out. The rows for that must not take a long name past one transaction.
+        either_way = endings | _endings(self.display_name.translate(_WITHOUT_APOSTROPHES))
         previous = None
-        for ending in sorted("-".join(words[start:]) for start in range(len(words))):
+        for ending in sorted(either_way if len(either_way) <= _MOST_ROWS_TO_RENAME else endings):
             yield Word(words=ending, previous=previous, **vars(self))
             previous = ending + "-"
+
+
+def _endings(name: str) -> set[str]:
+    """The name from each of its words onwards."""
+    words = normalise_words(name).split("-")
+    return {"-".join(words[start:]) for start in range(len(words))} - {""}
 
 
 def _first_match(prefix: str) -> Condition[Word]:
@@ -102,7 +113,8 @@ catalogue.note(
     "why",
     "A row for each way in",
     "`Ground Coffee Tin` has rows under `ground-coffee-tin`, `coffee-tin` and `tin`. Each holds the rest of the name, "
-    "so typing on past the end of a word keeps narrowing the same slice.",
+    "so typing on past the end of a word keeps narrowing the same slice. A name with an apostrophe is filed both with "
+    "and without it, so `baker's` and `bakers` each find `Baker's Dozen Rolls`.",
 )
 catalogue.note(
     "why",
