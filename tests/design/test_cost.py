@@ -163,6 +163,66 @@ def test_a_billion_items_scale_by_arithmetic(tmp_path):
     assert costs.call("alarms").scanned == pytest.approx(10_000_000, rel=0.01)
 
 
+SERIES = """
+class DeviceKey(Key["Device"], table=app, pk="D#{device_id}", sk="D"):
+    device_id: Part[str]
+class Device(DeviceKey, Entity): pass
+class ReadingKey(Key["Reading"], table=app, pk="D#{device_id}", sk="R#$at"):
+    device_id: Part[str]
+    at: Part[$kind]
+class Reading(ReadingKey, Entity):
+    payload: Attr[bytes]
+class Window(Query[Reading]):
+    device_id: str
+    first: $kind | None = at_least(ReadingKey.at, default=None)
+    last: $kind | None = at_most(ReadingKey.at, default=None)
+NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
+app.sample(lambda: [Reading(device_id="d1", at=$sample, payload=b"x")])
+app.examples(Window(device_id="d1", $bounds))
+load.count(Device, 4)
+load.count(Reading, $readings, per=Device)
+load.size(Reading.payload, 200)
+"""
+TIMES = {"kind": "datetime", "at": "{at}", "sample": "NOON"}
+TEXTS = {"kind": "str", "at": "{at}", "sample": "'2026-06-01T12:00:00Z'"}
+NUMBERS = {"kind": "int", "at": "{at:08}", "sample": "1"}
+DAYS = {"kind": "date", "at": "{at}", "sample": "date(2026, 6, 30)"}
+
+
+@pytest.mark.parametrize(
+    ("key", "readings", "bounds", "rows"),
+    [
+        (TIMES, 87_600, "first=NOON, last=NOON + timedelta(minutes=84)", 15),
+        (TIMES, 8_760_000, "first=NOON, last=NOON + timedelta(minutes=1)", 17.7),
+        (TEXTS, 87_600, "first='2026-06-01T12:00:00Z', last='2026-06-01T13:24:00Z'", 15),
+        (NUMBERS, 100_000, "first=10, last=20", 11),
+        (NUMBERS, 100_000, "first=1, last=5000", 5000),
+        (NUMBERS, 100_000, "last=20", 20),
+        (NUMBERS, 100_000, "first=1", 100_000),
+        (DAYS, 3650, "first=date(2026, 6, 1), last=date(2026, 6, 7)", 7),
+        (DAYS, 3650, "first=date(2026, 6, 24)", 7),
+    ],
+)
+def test_a_range_in_a_long_collection_reads_the_rows_that_lie_in_it(tmp_path, key, readings, bounds, rows):
+    costs = forecast(models.load(tmp_path, SERIES, **key, readings=readings, bounds=bounds).app, rows=1000)
+    assert costs.call("window").scanned == pytest.approx(rows, rel=0.1)
+
+
+def test_a_range_of_about_one_block_agrees_with_the_whole_table_however_thin_the_miniature(tmp_path):
+    model = models.load(tmp_path, SERIES, **TIMES, readings=4000, bounds="first=NOON, last=NOON + timedelta(hours=33)")
+    thin, thinner = (forecast(model.app, rows=rows) for rows in (1000, 500))
+    rows = list(generate(model.app, 16_004, seed=7))
+    starts = Random(0).sample([row.entity for row in rows if type(row.entity) is model.Reading], 400)
+    with Db.memory(model.app) as db:
+        db.put_items(row.item for row in rows)
+        windows = [
+            {"device_id": one.device_id, "first": one.at, "last": one.at + timedelta(hours=33)} for one in starts
+        ]
+        real, _ = metered(db, "window", windows)
+    assert 0.55 < real < 0.95
+    assert [costs.call("window").read_units for costs in (thin, thinner)] == pytest.approx([real, real], rel=0.1)
+
+
 ENROLMENTS = """
 inverted = app.gsi("Inverted", pk="sk", sk="pk")
 class StudentKey(Key["Student"], table=app, pk="S#{id}", sk="S#{id}"):

@@ -6,6 +6,8 @@ import pytest
 
 from keyplan import Db, Table
 from keyplan.db import running
+from keyplan.design.check import check
+from keyplan.design.cost import forecast
 from keyplan.design.generate import fill, generate
 from keyplan.design.migrate import FAULTS, survey
 from keyplan.library import MODELS
@@ -125,3 +127,34 @@ def test_families_are_found_by_the_keys_where_every_entity_calls_its_own_part_id
     assert {(line.user_id, line.order_id) for line in lines} == {(order.buyer, order.id) for order in orders}
     assert {line.product_id for line in lines} - {product.id for product in products} == set()
     assert ("me", "mine") in {(line.user_id, line.order_id) for line in lines}
+
+
+OWN_METHODS = """
+from functools import cached_property
+class BasketKey(Key["Basket"], table=app, pk="B#{basket_id}", sk="B"):
+    basket_id: Part[str]
+class Basket(BasketKey, Entity):
+    label: Attr[str]
+    def __len__(self):
+        return 0
+    @cached_property
+    def shouted(self):
+        return self.label.upper()
+    def __post_init__(self):
+        self.shouted
+class Baskets(Query[Basket]):
+    basket_id: str
+@app.action
+def add(db: Db, baskets: list[Basket]) -> None:
+    db.transact(*map(put, baskets))
+app.example(add, [Basket(basket_id="new", label="tea")])
+app.sample(lambda: [Basket(basket_id="b1", label="tea" * $times)])
+"""
+
+
+def test_an_entity_that_is_falsy_or_caches_a_value_is_like_any_other(tmp_path):
+    model = models.load(tmp_path, OWN_METHODS, times=1)
+    assert [basket.label for basket in entities(model.app, 5, model.Basket)] == ["tea"] * 5
+    assert [call.basis for call in forecast(model.app, rows=20).calls] == ["measured", "measured"]
+    assert [finding.code for finding in check(model.app).findings] == ["transaction-limit"]
+    assert "large-item" in [one.code for one in check(models.load(tmp_path, OWN_METHODS, times=110_000).app).findings]

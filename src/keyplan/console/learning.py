@@ -4,9 +4,10 @@ from contextlib import suppress
 
 from keyplan.console.atlas import Atlas, Identity, identity
 from keyplan.console.session import Session
-from keyplan.console.sightings import FILTERS, PROJECTIONS, Sighting, without
+from keyplan.console.sightings import Sighting
 from keyplan.db.blocking import Db
 from keyplan.db.planning.call import Exchange
+from keyplan.design.requests import FILTERS, PAGING, PROJECTIONS, without
 from keyplan.errors import KeyplanError
 
 
@@ -27,7 +28,7 @@ def learn(session: Session, sighting: Sighting) -> None:
 def _expected(atlas: Atlas, query: Exchange) -> set[Identity]:
     """The drawn rows that this page of a Query would have returned. The engine judges its key condition."""
     view = atlas.view
-    request = without(query.request, FILTERS | PROJECTIONS | {"Limit", "ExclusiveStartKey"})
+    request = without(query.request, FILTERS | PROJECTIONS | PAGING)
     with Db.memory(view.table) as scratch:
         scratch.put_items(
             {name: row.item[name] for name in (*view.table.key_attributes, *view.keys)} for row in atlas.rows

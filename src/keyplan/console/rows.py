@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from keyplan.console.atlas import View
+from keyplan.design.projection import key_of
 from keyplan.model.schema import EntitySchema
 from keyplan.model.templates import KeyTemplate, TextTemplate
 from keyplan.wire import AttributeValue, Item, Json
@@ -84,14 +85,13 @@ def key_pieces(schema: EntitySchema | None, item: Item, attributes: Sequence[str
 
 def present_row(view: View, entry: Item) -> Json:
     schema = entity_of(view, entry)
-    table_keys = view.table.key_attributes
     indexed = {name for index in view.table.indexes.values() for name in index.key_attributes}
-    plumbing = {*table_keys, *(schema.index_attributes if schema else indexed)}
+    plumbing = {*view.table.key_attributes, *(schema.index_attributes if schema else indexed)}
     others = sorted((name for name in entry if name not in view.keys), key=plumbing.__contains__)
     return {
         "entity": schema and schema.name,
         "partition": key_pieces(schema, entry, view.partition),
         "sort": key_pieces(schema, entry, view.sort),
         "attributes": [(name, clipped(value_text(entry[name]))) for name in others[:30]],
-        "key": json_text({name: entry[name] for name in table_keys}),
+        "key": json_text(key_of(view.table, entry)),
     }

@@ -13,13 +13,12 @@ from keyplan.console.atlas import View, identity
 from keyplan.console.recording import MISSHAPEN, names_table, statements_in
 from keyplan.console.session import Session
 from keyplan.db.planning.call import Exchange
+from keyplan.design.projection import key_of
+from keyplan.design.requests import FILTERS, PROJECTIONS, without
 from keyplan.engine.partiql.statement import bind
 from keyplan.wire import Item, Json
 from keyplan.wire.faults import ServiceError
 from keyplan.wire.size import item_size
-
-FILTERS = {"FilterExpression", "QueryFilter", "ScanFilter", "ConditionalOperator"}
-PROJECTIONS = {"ProjectionExpression", "AttributesToGet", "Select"}
 
 _SKIPPED = r"""--[^\r\n]*|/\*.*?\*/|"[^"]*"|'[^']*'"""
 _UP_TO_FROM = re.compile(rf"(?:{_SKIPPED}|(?!\bFROM\b).)*+", re.IGNORECASE | re.DOTALL)
@@ -127,7 +126,7 @@ def _by_keys(session: Session, get: Json, keys: list[Item], items: list[Item]) -
 
 
 def _stored(session: Session, item: Item) -> Item | None:
-    key = {name: item[name] for name in session.table.key_attributes}
+    key = key_of(session.table, item)
     return session.db.transport.call("GetItem", {"TableName": session.db.name, "Key": key}).get("Item")
 
 
@@ -155,17 +154,6 @@ def _with_every_column(session: Session, member: Json) -> list[Item]:
         token = session.db.transport.call("ExecuteStatement", own | {"NextToken": token}).get("NextToken")
         reply = session.db.transport.call("ExecuteStatement", whole | {"NextToken": reply["NextToken"]})
     return items_in(reply)
-
-
-def without(request: Json, members: set[str]) -> Json:
-    """DynamoDB refuses a placeholder that no expression uses, so those go too."""
-    request = {name: value for name, value in request.items() if name not in members and value is not None}
-    expressions = " ".join(text for name, text in request.items() if name.endswith("Expression"))
-    used = set(re.findall(r"[#:]\w+", expressions))
-    for group in ("ExpressionAttributeNames", "ExpressionAttributeValues"):
-        if still_used := {name: value for name, value in request.pop(group, {}).items() if name in used}:
-            request[group] = still_used
-    return request
 
 
 def _with_keys(view: View, items: list[Item]) -> list[Item]:

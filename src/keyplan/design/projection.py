@@ -1,8 +1,12 @@
-"""What an index holds of an item."""
+"""Parts of an item: its primary key, and what an index holds of it."""
 
 from keyplan.model.indexes import Index
 from keyplan.model.table import Table
 from keyplan.wire import Item
+
+
+def key_of(table: Table, item: Item) -> Item:
+    return {name: item[name] for name in table.key_attributes}
 
 
 def entry_in(table: Table, index: Index | None, item: Item) -> Item | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from keyplan.design.check.findings import ExampleRow
 from keyplan.design.generate.profile import Values
-from keyplan.design.generate.values import choices_of
+from keyplan.design.generate.values import choices_of, fields_of
 from keyplan.design.projection import entry_in
 from keyplan.design.trials.miniature import Miniature
 from keyplan.model.fields import Field
@@ -43,7 +43,7 @@ def probes(field: Field, usual: Any) -> list[Any]:
 def usual_row(miniature: Miniature, schema: EntitySchema, layout: Layout) -> Values | None:
     """The fields of a row that stands in this layout: a sample if there is one, as its reader will know it."""
     samples = (values for values in miniature.profile[schema].samples if layout.admits(values))
-    return next(samples, None) or next((vars(row.entity) for row in miniature.members(schema, layout)), None)
+    return next(samples, None) or next((fields_of(row.entity) for row in miniature.members(schema, layout)), None)
 
 
 def example_row(schema: EntitySchema, layout: Layout, values: Values, *shown: str) -> ExampleRow | None:

@@ -16,7 +16,7 @@ from keyplan.design.wording import amount, size
 from keyplan.model.errors import InvalidValue
 from keyplan.model.layouts import Layout
 from keyplan.model.pattern_schema import PatternSchema, Source
-from keyplan.model.schema import EntitySchema, schema_of
+from keyplan.model.schema import EntitySchema
 from keyplan.wire.capacity import READ_BLOCK_BYTES, read_units, write_units
 from keyplan.wire.limits import MAX_ITEM_BYTES, PAGE_BYTES
 from keyplan.wire.size import item_size
@@ -30,7 +30,7 @@ Member = tuple[EntitySchema, Layout, Collection[str]]
 
 def large_items(miniature: Miniature) -> Iterator[Finding]:
     for schema in miniature.table.entities.values():
-        samples = (row.item for row in miniature.samples if row.entity and schema_of(row.entity) is schema)
+        samples = (row.item for row in miniature.samples if type(row.entity) is schema.entity_class)
         largest = max(_declared_size(miniature, schema), *map(item_size, samples), 0)
         if largest >= MAX_ITEM_BYTES * _NEAR:
             is_over = largest > MAX_ITEM_BYTES

@@ -8,7 +8,7 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
-from keyplan.design.generate.values import choices_of, invent, is_identifier, is_time
+from keyplan.design.generate.values import choices_of, fields_of, invent, is_day, is_identifier, is_time
 from keyplan.model.errors import InvalidItem, InvalidValue
 from keyplan.model.schema import EntitySchema, schema_of
 from keyplan.model.table import Table
@@ -29,9 +29,9 @@ class Profile:
         self.sample_rows = table.sample_rows()
         try:
             entities = (decoded(table, row) if isinstance(row, dict) else row for row in self.sample_rows)
-            for entity in filter(None, entities):
+            for entity in (one for one in entities if one is not None):
                 for one in (entity, *schema_of(entity).derived_rows(entity)):
-                    samples[schema_of(one)].append(vars(one))
+                    samples[schema_of(one)].append(fields_of(one))
         except Exception as error:  # it runs the model's own code
             raise InvalidValue(f"The sample data of {table.name} is faulty: {type(error).__name__}: {error}") from error
         self.kinds = {schema: Kind(self, schema, rows) for schema, rows in samples.items()}
@@ -155,6 +155,13 @@ class Kind:
         in_sort = [name for name in free if any(name in template.names for template in self.schema.key.sort)]
         rank = {date: 2, datetime: 1}
         return min(reversed(in_sort or free), key=lambda name: rank.get(type(self.typical(name)), 0), default=None)
+
+    @cached_property
+    def serial(self) -> str | None:
+        """The identity, if it counts a row's place among those with the same other parts: 1, 2, 3, or back by days."""
+        first = self.typical(self.identity) if self.identity else None
+        is_numbered = type(first) is int and first < 100 and len(self.schema.parts) > 1
+        return self.identity if is_numbered or is_day(first) else None
 
     def seen(self, name: str) -> list[Any]:
         """The field's values in the sample data, without None."""

@@ -14,6 +14,7 @@ from keyplan.design.generate.makers import Maker
 from keyplan.design.generate.population import Population
 from keyplan.design.generate.profile import Kind, Profile, Values, decoded
 from keyplan.design.generate.sizing import sized
+from keyplan.design.generate.values import fields_of
 from keyplan.model.layouts import Layout
 from keyplan.model.schema import EntitySchema, schema_of
 from keyplan.wire import Item
@@ -69,7 +70,7 @@ class Generator:
                 unit = unit_of(schema, row)
                 if resize:
                     with suppress(ValueError):  # too large: `check` says so, from the workload
-                        unit = unit_of(schema, schema.entity_class(**sized(schema, vars(row))))
+                        unit = unit_of(schema, schema.entity_class(**sized(schema, fields_of(row))))
             if self._claim(unit):
                 yield unit
 

@@ -39,6 +39,11 @@ def is_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.search(name))
 
 
+def fields_of(instance: Any) -> dict[str, Any]:
+    """What would make the dataclass again. `vars` also has whatever its own code has cached."""
+    return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance) if field.init}
+
+
 def choices_of(codec: Codec) -> tuple[Any, ...]:
     """Every value of a closed type, or nothing."""
     codec = codec.present
@@ -144,15 +149,30 @@ def is_day(value: Any) -> bool:
     return type(value) is date or (isinstance(value, str) and len(value) == 10 and is_time(value))
 
 
+def moment_of(text: str) -> datetime:
+    """What the clock shows in ISO text, to the second. ValueError for any other text."""
+    if not is_time(text):
+        raise ValueError(f"{text!r} is not a date or a time")
+    return datetime.fromisoformat(text[: _clock_length(text)])
+
+
+def written_like(text: str, moment: datetime) -> str:
+    """With the precision, fraction and zone of some ISO text."""
+    kept = _clock_length(text)
+    return moment.isoformat(text[10:11] or "T")[:kept] + text[kept:]
+
+
+def _clock_length(text: str) -> int:
+    return 10 if len(text) == 10 else 19 if text[16:17] == ":" else 16
+
+
 def earlier(moment: Any, days: int, second: int) -> Any:
     """That many days before, at that second of the day, so that one item's dates and times go on agreeing."""
     if isinstance(moment, int):
         unit = 1000 if moment in _EPOCH_MILLISECONDS else 1
         return ((moment // unit // _DAY - days) * _DAY + second) * unit
     if isinstance(moment, str):
-        text = (datetime.fromisoformat(moment[:10]) + timedelta(-days, second)).isoformat(moment[10:11] or "T")
-        kept = 10 if len(moment) == 10 else 19 if moment[16:17] == ":" else 16
-        return text[:kept] + moment[kept:]
+        return written_like(moment, moment_of(moment[:10]) + timedelta(-days, second))
     if isinstance(moment, datetime):
         return moment.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(-days, second)
     return moment - timedelta(days)
@@ -182,8 +202,9 @@ def _varied(value: Any, number: int) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         # The last part of a key, or else the first text, is what tells one from another.
         parts = getattr(getattr(value, "__keyplan__", None), "parts", {})
-        names = [*reversed(parts), *(name for name, one in vars(value).items() if type(one) is str), *vars(value)]
-        return dataclasses.replace(value, **{name: _varied(getattr(value, name), number) for name in names[:1]})
+        fields = fields_of(value)
+        names = [*reversed(parts), *(name for name, one in fields.items() if type(one) is str), *fields]
+        return dataclasses.replace(value, **{name: _varied(fields[name], number) for name in names[:1]})
     if type(value) is str:
         return f"{value}{number}"
     if type(value) is bytes:

@@ -13,11 +13,11 @@ from keyplan.db.cost import Cost
 from keyplan.db.planning.call import MAX_ATTEMPTS, backoff, identity
 from keyplan.design.migrate.derived import DerivedRow, differing, repair, wanted_rows
 from keyplan.design.migrate.estimating import WriteEstimate
-from keyplan.design.migrate.judging import Verdict, correction, judge, key_of
+from keyplan.design.migrate.judging import Verdict, correction, judge
 from keyplan.design.migrate.pacing import Pace
 from keyplan.design.migrate.report import Fault, Migration
 from keyplan.design.migrate.structure import Progress
-from keyplan.design.projection import entry_in
+from keyplan.design.projection import entry_in, key_of
 from keyplan.wire import Item, Json
 from keyplan.wire.faults import ServiceError
 

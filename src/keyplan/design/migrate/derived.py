@@ -6,7 +6,8 @@ from keyplan.db.planning.call import identity
 from keyplan.db.planning.derived import derived_operations
 from keyplan.db.planning.expressions import Expressions
 from keyplan.db.planning.preconditions import attributes_holding, unchanged
-from keyplan.design.migrate.judging import Verdict, key_of
+from keyplan.design.migrate.judging import Verdict
+from keyplan.design.projection import key_of
 from keyplan.model.schema import EntitySchema
 from keyplan.wire import Item, Json
 

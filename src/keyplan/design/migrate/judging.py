@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from keyplan.db.planning.expressions import Expressions
 from keyplan.db.planning.preconditions import attributes_holding, unchanged
 from keyplan.design.migrate.report import Fault
+from keyplan.design.projection import key_of
 from keyplan.model.errors import brief
 from keyplan.model.fields import Field
 from keyplan.model.schema import EntitySchema
@@ -116,7 +117,3 @@ def correction(verdict: Verdict) -> Json:
     sources = attributes_holding(schema, {name for entry in schema.entries if entry.owned for name in entry.names})
     condition = unchanged(expressions, schema, verdict.item, [*sources, *schema.index_attributes])
     return expressions.finish({"Key": key_of(schema.table, verdict.item)}, ConditionExpression=condition)
-
-
-def key_of(table: Table, item: Item) -> Item:
-    return {name: item[name] for name in table.key_attributes}

@@ -1,7 +1,6 @@
 """Arguments to call patterns and actions with, drawn from the miniature's rows."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import is_dataclass, make_dataclass, replace
 from itertools import cycle, islice
 from random import Random
@@ -9,9 +8,10 @@ from typing import Any
 
 from keyplan.design.generate.profile import Values
 from keyplan.design.generate.sizing import sized
-from keyplan.design.generate.values import invent, resized
+from keyplan.design.generate.values import fields_of, invent, resized
 from keyplan.design.reach import PREFIX_LENGTH
 from keyplan.design.trials.miniature import Groups, Miniature
+from keyplan.design.trials.ranges import KeyWindow, Trial, bound_at
 from keyplan.model.actions import Action
 from keyplan.model.entities import Entity
 from keyplan.model.parameters import Parameter
@@ -21,7 +21,6 @@ from keyplan.model.table import Table
 from keyplan.wire.limits import MAX_ITEM_BYTES
 
 _ROWS_TRIED = 40
-_LOWER, _UPPER = ("ge", "gt"), ("le", "lt")
 
 
 def anchor_of(pattern: PatternSchema) -> Source:
@@ -29,7 +28,7 @@ def anchor_of(pattern: PatternSchema) -> Source:
     return max(pattern.sources, key=lambda source: (len(source.fields), -len(source.schema.parts)))
 
 
-def pattern_calls(miniature: Miniature, pattern: PatternSchema, most: int) -> Iterator[list[Values]]:
+def pattern_calls(miniature: Miniature, pattern: PatternSchema, most: int) -> Iterator[list[Trial]]:
     """Rounds of calls that each find a row, up to `most` in all. A round asks for each key once, if it has room.
 
     The example decides which optional arguments are given, how long a prefix is, and how wide a range.
@@ -45,12 +44,12 @@ def pattern_calls(miniature: Miniature, pattern: PatternSchema, most: int) -> It
         if all(values[name] is not None for name in compared.values()):
             groups.setdefault(repr([values[name] for name in equal]), []).append(values)
     others = {one.name: usual_value(miniature.table, pattern, one) for one in used if one.name not in compared}
+    window = KeyWindow(miniature, pattern, source, equal)
 
-    def call(group: list[Values]) -> Values:
+    def call(group: list[Values]) -> Trial:
         values = random.choice(group)
-        return {
-            one.name: _drawn(pattern, one, values[compared[one.name]]) for one in used if one.name in compared
-        } | others
+        drawn = {one.name: _drawn(pattern, one, values[compared[one.name]]) for one in used if one.name in compared}
+        return window.trial(drawn | others, group)
 
     length = min(len(groups), most)
     for _ in range(most // length if length else 0):
@@ -81,23 +80,10 @@ def _drawn_from(miniature: Miniature, pattern: PatternSchema, used: list[Paramet
 
 
 def _drawn(pattern: PatternSchema, parameter: Parameter, value: Any) -> Any:
-    example = pattern.example or {}
-    given = example.get(parameter.name)
+    given = (pattern.example or {}).get(parameter.name)
     if parameter.operator == "prefix":
         return value[: PREFIX_LENGTH if given is None else len(given)]
-    if parameter.operator == "eq" or given is None:
-        return value
-    ends: dict[bool, Any] = {
-        one.operator in _UPPER: example.get(one.name) for one in pattern.parameters if _bounds(one, parameter)
-    }
-    with suppress(TypeError, KeyError, OverflowError):
-        width = ends[True] - ends[False]
-        return value + width if parameter.operator in _UPPER else value
-    return given
-
-
-def _bounds(one: Parameter, other: Parameter) -> bool:
-    return one.field == other.field and one.operator in _LOWER + _UPPER
+    return value if parameter.operator == "eq" or given is None else bound_at(pattern, parameter, value)
 
 
 def usual_value(table: Table, runnable: PatternSchema | Action, parameter: Parameter) -> Any:
@@ -154,7 +140,7 @@ def with_sizes(miniature: Miniature, arguments: Values, sizes: Mapping[str, int]
 
 def _full_size(entity: Entity) -> Any:
     schema = schema_of(entity)
-    return schema.entity_class(**sized(schema, vars(entity)))
+    return schema.entity_class(**sized(schema, fields_of(entity)))
 
 
 def grown(miniature: Miniature, name: str, value: Any, size: int) -> Any:

@@ -8,6 +8,7 @@ from keyplan.db.cost import TABLE, Cost
 from keyplan.design.generate.profile import Values
 from keyplan.design.trials.arguments import action_calls, anchor_of, pattern_calls, with_sizes
 from keyplan.design.trials.miniature import Miniature
+from keyplan.design.trials.ranges import Trial
 from keyplan.design.trials.usage import Charge, Usage, cut_to, metered, usage_of
 from keyplan.model.actions import Action
 from keyplan.model.errors import InvalidValue
@@ -41,10 +42,10 @@ def measure(miniature: Miniature, runnable: PatternSchema | Action, rate: Rate |
 def _measure_pattern(miniature: Miniature, pattern: PatternSchema, limit: int | None) -> Measurement:
     usages, read, found = [], 0, 0
     refusal = miniature.generator.refusals.get(anchor_of(pattern).schema, "the workload counts none")
-    for calls in pattern_calls(miniature, pattern, _SCANS if pattern.operation == "Scan" else _CALLS):
-        for arguments in calls:
+    for trials in pattern_calls(miniature, pattern, _SCANS if pattern.operation == "Scan" else _CALLS):
+        for trial in trials:
             try:
-                usage, cost = _run_pattern(miniature, pattern, arguments, limit)
+                usage, cost = _run_pattern(miniature, pattern, trial, limit)
             except InvalidValue as error:  # such as a range that runs past its key's width
                 refusal = str(error)
                 continue
@@ -64,34 +65,32 @@ def _average(usages: list[Usage]) -> Usage:
     return average
 
 
-def _run_pattern(
-    miniature: Miniature, pattern: PatternSchema, arguments: Values, limit: int | None
-) -> tuple[Usage, Cost]:
+def _run_pattern(miniature: Miniature, pattern: PatternSchema, trial: Trial, limit: int | None) -> tuple[Usage, Cost]:
     with miniature.db.trace() as exchanges:
-        outcome = running.run(miniature.db, pattern, arguments, limit=limit)
+        outcome = running.run(miniature.db, pattern, trial.arguments, limit=limit)
     as_metered = metered(outcome.cost, None if pattern.operation == "Scan" else pattern.sources[0].layout)
     if outcome.cursor or pattern.operation == "GetItem":
         return as_metered, outcome.cost
-    whole = usage_of(miniature, exchanges, whole_reads=True)
+    whole = usage_of(miniature, exchanges, whole_reads=True, magnification=trial.magnification)
     if not whole.is_scaled:
         return as_metered, outcome.cost
     if limit:
-        matches = _matches(miniature, pattern, arguments, outcome.rows)
+        matches = _matches(miniature, pattern, trial, outcome.rows)
         whole = cut_to(whole, whole.scanned * limit / (matches or limit), exchanges[0].request)
     return whole, outcome.cost
 
 
-def _matches(miniature: Miniature, pattern: PatternSchema, arguments: Values, rows: list[Any]) -> float:
+def _matches(miniature: Miniature, pattern: PatternSchema, trial: Trial, rows: list[Any]) -> float:
     """How many rows a call would return in production."""
     found: defaultdict[EntitySchema, list[Values]] = defaultdict(list)
     for row in rows:
         found[schema_of(row)].append(vars(row))
-    equal = {one.field for one in pattern.parameters if one.operator == "eq" and one.name in arguments}
+    equal = {one.field for one in pattern.parameters if one.operator == "eq" and one.name in trial.arguments}
     matches = 0.0
     for source in pattern.sources:
         if read := found[source.schema]:
             names = [own for name, own in source.fields.items() if name in equal]
-            matches += len(read) * miniature.growth(source.schema, source.layout, names, read)
+            matches += len(read) * miniature.growth(source.schema, source.layout, names, read, trial.magnification)
     return matches
 
 

@@ -68,7 +68,7 @@ class Miniature:
         # Samples would skew the proportions, so they count only where the keys leave no room for other rows.
         short = {schema for schema, made in self.rows.items() if len(made) < self.small.counts[schema] / 2}
         for row in self.samples:
-            if row.entity and schema_of(row.entity) in short:
+            if row.entity is not None and schema_of(row.entity) in short:
                 self.rows[schema_of(row.entity)].append(row)
         self._corrections = {
             field: self._correction(schema, field)
@@ -167,14 +167,20 @@ class Miniature:
         """Whether its type or its declared shares list all its values."""
         return bool(choices_of(field.codec)) or ANY_VALUE not in self.full.shares.get(field, (ANY_VALUE,))
 
-    def growth(self, schema: EntitySchema, layout: Layout, names: Collection[str], read: Sequence[Values]) -> float:
-        """How many times more rows production has where a read, having fixed these fields, found these here."""
+    def thinness(self, schema: EntitySchema, layout: Layout, names: Collection[str], like: Sequence[Values]) -> float:
+        """How many times more rows production has in a group of rows like these, which share these fields' values."""
         groups = self.groups(schema, layout, names)
         if groups.is_life_size:
             return 1
-        growth = fmean(self.weight(schema, values, layout.names) for values in read) * groups.thinning
-        if groups.rows_here < 2:
-            return growth
+        return fmean(self.weight(schema, values, layout.names) for values in like) * groups.thinning
+
+    def growth(
+        self, schema: EntitySchema, layout: Layout, names: Collection[str], read: Sequence[Values], magnification: float
+    ) -> float:
+        """The rows that production would give for each that a read, with these fields fixed, found here."""
+        thinness, rows_here = self.thinness(schema, layout, names, read), self.groups(schema, layout, names).rows_here
+        if rows_here < 2:
+            return thinness / magnification
         # Arguments are drawn from a stored row, so one row is found at any size. Only the others multiply.
-        others = max(0, growth * groups.rows_here - 1) / (groups.rows_here - 1)
+        others = max(0, thinness * rows_here - 1) / (rows_here - 1) / magnification
         return (1 + (len(read) - 1) * others) / len(read)

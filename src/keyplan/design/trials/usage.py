@@ -10,6 +10,7 @@ from typing import NamedTuple
 from keyplan.db.cost import TABLE, Cost
 from keyplan.db.planning.call import Exchange
 from keyplan.design.projection import entry_in
+from keyplan.design.requests import FILTERS, PAGING, PROJECTIONS, without
 from keyplan.design.trials.miniature import Miniature
 from keyplan.model.indexes import Index
 from keyplan.model.layouts import Layout
@@ -60,8 +61,11 @@ class Slice(NamedTuple):
     layout: Layout | None = None
 
 
-def usage_of(miniature: Miniature, exchanges: list[Exchange], *, whole_reads: bool) -> Usage:
-    """With `whole_reads`, a Query or Scan is priced to its end, whatever Limit it was sent with."""
+def usage_of(miniature: Miniature, exchanges: list[Exchange], *, whole_reads: bool, magnification: float = 1) -> Usage:
+    """With `whole_reads`, a Query or Scan is priced to its end, whatever Limit it was sent with.
+
+    `magnification` is a `Trial`'s.
+    """
     usage = Usage()
     for exchange in exchanges:
         cost = Cost()
@@ -71,7 +75,7 @@ def usage_of(miniature: Miniature, exchanges: list[Exchange], *, whole_reads: bo
         elif not whole_reads and "Limit" in exchange.request:
             usage.add(_page_usage(miniature, exchange, cost))
         elif "ExclusiveStartKey" not in exchange.request:
-            usage.add(_read_usage(miniature, exchange))
+            usage.add(_read_usage(miniature, exchange, magnification))
     return usage
 
 
@@ -124,7 +128,7 @@ def cut_to(whole: Usage, rows: float, request: Json) -> Usage:
     return cut
 
 
-def _read_usage(miniature: Miniature, exchange: Exchange) -> Usage:
+def _read_usage(miniature: Miniature, exchange: Exchange, magnification: float = 1) -> Usage:
     request, table = exchange.request, miniature.table
     index = table.indexes.get(request.get("IndexName", ""))
     with miniature.db.meter() as cost:
@@ -136,8 +140,8 @@ def _read_usage(miniature: Miniature, exchange: Exchange) -> Usage:
         total = miniature.total(index)
         there = Slice(total.rows, total.bytes, total.bytes * here.footprint / (here.bytes or 1))
     else:
-        there = _queried(miniature, index, request, entries)
-    if math.isclose(there.rows, here.rows) or not items:
+        there = _queried(miniature, index, request, entries, magnification)
+    if (math.isclose(there.rows, here.rows) and magnification == 1) or not items:
         return metered(cost, there.layout)
     consistent = request.get("ConsistentRead", False)
     pages = max(1, math.ceil(there.footprint / PAGE_BYTES))
@@ -154,14 +158,9 @@ def _read_usage(miniature: Miniature, exchange: Exchange) -> Usage:
 
 def _unfiltered(miniature: Miniature, operation: str, request: Json) -> list[Item]:
     """Every row that a request reads, on all its pages."""
-    kept = ("TableName", "IndexName", "KeyConditionExpression", "ConsistentRead", "ScanIndexForward")
-    body = {member: request[member] for member in kept if member in request} | {"ReturnConsumedCapacity": "INDEXES"}
-    if request.get("Select") == "ALL_ATTRIBUTES":
-        body["Select"] = "ALL_ATTRIBUTES"
-    used = set(re.findall(r"[#:]\w+", request.get("KeyConditionExpression", "")))
-    for member in ("ExpressionAttributeNames", "ExpressionAttributeValues"):
-        if placeholders := {name: one for name, one in request.get(member, {}).items() if name in used}:
-            body[member] = placeholders
+    # A local index fetches from the table what ALL_ATTRIBUTES asks for, and that is part of the price.
+    projections = set() if request.get("Select") == "ALL_ATTRIBUTES" else PROJECTIONS
+    body = without(request, FILTERS | PAGING | projections) | {"ReturnConsumedCapacity": "INDEXES"}
     items: list[Item] = []
     while True:
         reply = miniature.db.request(operation, body)
@@ -171,7 +170,9 @@ def _unfiltered(miniature: Miniature, operation: str, request: Json) -> list[Ite
         body = body | {"ExclusiveStartKey": reply["LastEvaluatedKey"]}
 
 
-def _queried(miniature: Miniature, index: Index | None, request: Json, entries: list[Item]) -> Slice:
+def _queried(
+    miniature: Miniature, index: Index | None, request: Json, entries: list[Item], magnification: float
+) -> Slice:
     by_entity: defaultdict[EntitySchema, list[Item]] = defaultdict(list)
     for entry in entries:
         if found := miniature.table.recognise(entry):
@@ -181,7 +182,7 @@ def _queried(miniature: Miniature, index: Index | None, request: Json, entries: 
     for schema, read in by_entity.items():
         layout = schema.layout(index) or schema.key
         values = [miniature.values_of(entry) for entry in read]
-        growth = miniature.growth(schema, layout, _fixed(layout, read, request), values)
+        growth = miniature.growth(schema, layout, _fixed(layout, read, request), values, magnification)
         rows += growth * len(read)
         bytes_ += growth * sum(map(item_size, read))
         footprint += growth * sum(measure(one)[1] for one in read)
