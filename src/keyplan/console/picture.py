@@ -1,28 +1,18 @@
 """The table as a picture: a summary of the whole, and any stretch of its rows."""
 
-from bisect import insort_left
 from collections import Counter
-from dataclasses import dataclass
 from itertools import groupby
 
-from keyplan.console.atlas import Atlas, Row, place_of
-from keyplan.console.footprint import Footprint, Mark
+from keyplan.console.atlas import Atlas, Identity
+from keyplan.console.drawing import Drawing
+from keyplan.console.footprint import Mark
 from keyplan.console.rows import present_row
 from keyplan.console.session import Session
 from keyplan.wire import Json
 
-_MAP_CELLS = 400
 _MAX_WINDOW = 500
 _MAX_STOPS = 500
 _BY_STRENGTH: tuple[Mark, ...] = ("added", "removed", "changed", "returned", "checked", "discarded")
-
-
-@dataclass
-class Drawing:
-    source: tuple[object, ...]
-    rows: list[Row]
-    marks: list[Mark | None]
-    pinned: list[Mark | None]
 
 
 def picture(
@@ -37,59 +27,52 @@ def picture(
     atlas = session.atlas(session.view(view))
     if more and atlas.resume:
         session.extend(atlas)
-    drawing = _drawing(session, atlas, run, pinned)
-    total = len(drawing.rows)
-    cells = min(total, _MAP_CELLS)
-    spans = [slice(total * cell // cells, total * (cell + 1) // cells) for cell in range(cells)]
-    samples = [present_row(atlas.view, drawing.rows[span.start].item) for span in spans]
-    counts, stops = _stretches(drawing.marks)
+    drawing = _drawing(session, atlas, run)
+    marks, pins = (drawing.by_place(_marked(session, atlas, one)) for one in (run, pinned))
+    for at in drawing.struck:
+        marks[at] = "removed"
+    counts, stops = _stretches(marks)
     return {
-        "rows": total,
+        "rows": len(drawing.rows),
         "stored": len(atlas.rows),
         "partitions": atlas.partitions,
         "partial": atlas.resume is not None,
         "counts": counts,
         "stops": stops,
         "map": [
-            (sample["entity"], _strongest(drawing.marks[span]), _strongest(drawing.pinned[span]))
-            for sample, span in zip(samples, spans, strict=True)
+            (entity, _strongest(marks[cell]), _strongest(pins[cell]) if pinned else None)
+            for (entity, _), cell in zip(drawing.samples, drawing.cells, strict=True)
         ],
-        "widths": [max(column) for column in zip((0, 0, 0), *map(_widths, samples), strict=True)],
+        "widths": [max(column) for column in zip((0, 0, 0), *(widths for _, widths in drawing.samples), strict=True)],
     }
 
 
 def rows(session: Session, start: int, count: int, view: str = "", run: int = 0, pinned: int = 0) -> Json:
     atlas = session.atlas(session.view(view))
-    drawing = _drawing(session, atlas, run, pinned)
+    drawing, marks, pins = _drawing(session, atlas, run), _marked(session, atlas, run), _marked(session, atlas, pinned)
     drawn = drawing.rows
 
     def row(at: int) -> Json:
-        opens = at == 0 or drawn[at - 1].partition != drawn[at].partition
-        marks = {"opens": opens, "mark": drawing.marks[at], "pinned": drawing.pinned[at]}
-        return present_row(atlas.view, drawn[at].item) | marks
+        return present_row(atlas.view, drawn[at].item) | {
+            "opens": at == 0 or drawn[at - 1].partition != drawn[at].partition,
+            "mark": "removed" if at in drawing.struck else marks.get(drawn[at].identity),
+            "pinned": pins.get(drawn[at].identity),
+        }
 
     return {"rows": [row(at) for at in range(max(start, 0), min(start + min(count, _MAX_WINDOW), len(drawn)))]}
 
 
-def _drawing(session: Session, atlas: Atlas, run: int, pinned: int) -> Drawing:
-    source = (atlas.edition, run, pinned)
-    if session.drawing is None or session.drawing.source != source:
-        name, footprint, drawn = atlas.view.name, session.footprint(run), list(atlas.rows)
-        gone = footprint.gone[name] if footprint else []
-        for row in gone:
-            insort_left(drawn, row, key=place_of)
-        marks = _marks(drawn, footprint, name)
-        if struck := set(map(id, gone)):
-            marks = ["removed" if id(row) in struck else mark for row, mark in zip(drawn, marks, strict=True)]
-        session.drawing = Drawing(source, drawn, marks, _marks(drawn, session.footprint(pinned), name))
+def _drawing(session: Session, atlas: Atlas, run: int) -> Drawing:
+    footprint = session.footprint(run)
+    gone = footprint.gone[atlas.view.name] if footprint else []
+    if session.drawing is None or not session.drawing.is_of(atlas, gone):
+        session.drawing = Drawing(atlas, gone)
     return session.drawing
 
 
-def _marks(drawn: list[Row], footprint: Footprint | None, view: str) -> list[Mark | None]:
-    if footprint is None or not footprint.marks[view]:
-        return [None] * len(drawn)
-    mark_of = footprint.marks[view].get
-    return [mark_of(row.identity) for row in drawn]
+def _marked(session: Session, atlas: Atlas, run: int) -> dict[Identity, Mark]:
+    footprint = session.footprint(run)
+    return footprint.marks[atlas.view.name] if footprint else {}
 
 
 def _stretches(marks: list[Mark | None]) -> tuple[dict[Mark, int], list[int]]:
@@ -103,12 +86,6 @@ def _stretches(marks: list[Mark | None]) -> tuple[dict[Mark, int], list[int]]:
             stops += [at] * (mark not in ("discarded", "checked"))
         at += length
     return dict(counts), stops[:_MAX_STOPS] or sorted(map(marks.index, counts))[:1]
-
-
-def _widths(row: Json) -> tuple[int, int, int]:
-    """In characters: of the partition key, the sort key and the attributes."""
-    partition, sort = (sum(len(text) for text, _ in row[side]) for side in ("partition", "sort"))
-    return partition, sort, sum(len(name) + len(text) + 2 for name, text in row["attributes"])
 
 
 def _strongest(marks: list[Mark | None]) -> Mark | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keyplan.console.atlas import Atlas, View
+from keyplan.console.drawing import Drawing
 from keyplan.console.examples import pattern_examples
 from keyplan.console.faults import FAILURES
 from keyplan.console.recording import ReadOnly
@@ -20,7 +21,6 @@ from keyplan.wire import Item, Json
 if TYPE_CHECKING:
     from keyplan.console.footprint import Footprint
     from keyplan.console.growth import Growth
-    from keyplan.console.picture import Drawing
 
 REMOTE_ROWS = 100
 """What the picture reads of a remote table at a time."""

@@ -1,0 +1,62 @@
+"""A view's rows as they are laid out. It lasts from run to run, so that marking one costs little in a long table."""
+
+from bisect import insort_left
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from keyplan.console.atlas import Atlas, Identity, Row, place_of
+from keyplan.console.rows import present_row
+from keyplan.wire import Json
+
+T = TypeVar("T")
+
+_MAP_CELLS = 400
+
+
+class Drawing:
+    def __init__(self, atlas: Atlas, gone: Sequence[Row]) -> None:
+        """`gone` are the rows that a write has just taken away."""
+        self._view, self._edition, self._gone = atlas.view, atlas.edition, gone
+        self.rows = list(atlas.rows)
+        for row in gone:
+            insort_left(self.rows, row, key=place_of)
+        taken = set(map(id, gone))
+        self.struck = {at for at, row in enumerate(self.rows) if id(row) in taken} if gone else set()
+        """Their places."""
+
+    def is_of(self, atlas: Atlas, gone: Sequence[Row]) -> bool:
+        return self._edition is atlas.edition and self._gone == gone
+
+    @cached_property
+    def cells(self) -> list[slice]:
+        """The rows that each cell of the map stands for."""
+        total = len(self.rows)
+        count = min(total, _MAP_CELLS)
+        return [slice(total * cell // count, total * (cell + 1) // count) for cell in range(count)]
+
+    @cached_property
+    def samples(self) -> list[tuple[str | None, tuple[int, int, int]]]:
+        """The entity and the column widths of each cell's first row."""
+        firsts = (present_row(self._view, self.rows[cell.start].item) for cell in self.cells)
+        return [(row["entity"], _widths(row)) for row in firsts]
+
+    def by_place(self, by_key: Mapping[Identity, T]) -> list[T | None]:
+        placed: list[T | None] = [None] * len(self.rows)
+        for key, value in by_key.items():
+            if (at := self._places.get(key)) is not None:
+                placed[at] = value
+        for at in self.struck:
+            placed[at] = by_key.get(self.rows[at].identity)
+        return placed
+
+    @cached_property
+    def _places(self) -> dict[Identity, int]:
+        """A row that has moved in an index is drawn twice, and this has the new one."""
+        return {row.identity: at for at, row in enumerate(self.rows) if at not in self.struck}
+
+
+def _widths(row: Json) -> tuple[int, int, int]:
+    """In characters: of the partition key, the sort key and the attributes."""
+    partition, sort = (sum(len(text) for text, _ in row[side]) for side in ("partition", "sort"))
+    return partition, sort, sum(len(name) + len(text) + 2 for name, text in row["attributes"])
