@@ -38,6 +38,9 @@ def read_sales(path: Path) -> list[Sale]:
             raise ValueError(f"{path} needs a comma-separated header on its first line, and lacks {', '.join(missing)}")
         sales = []
         for row in rows:
+            # A stray comma, as in a price of 2,55, moves every later cell into the wrong column.
+            if any(cell.strip() for cell in row.get(None, ())):
+                raise ValueError(f"{path}, line {rows.line_num}: more cells than columns; quote a cell with a comma")
             cells = {column: row[column].strip() for column in COLUMNS}
             if cells["CustomerID"] and not cells["InvoiceNo"].startswith("C"):
                 try:
@@ -80,6 +83,8 @@ def main(arguments: list[str]) -> None:
         sales = read_sales(Path(arguments[0]))
         with Db.file(shop, arguments[1]) as db, db.meter() as cost, db.bulk():
             print(f"{place_orders(db, sales)}: {cost}")
+    except UnicodeDecodeError:
+        sys.exit(f"{arguments[0]} is not UTF-8 text. Save it as CSV UTF-8.")
     except (KeyplanError, OSError, ValueError, csv.Error) as error:
         sys.exit(str(error))
 

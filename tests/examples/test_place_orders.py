@@ -24,8 +24,17 @@ def test_orders_are_placed_once_however_often_it_runs(tmp_path, capsys):
     assert (order.total_pence, [line.price_pence for line in lines]) == (720, [255, 210])
 
 
-def test_a_bad_row_is_named_and_nothing_is_written(tmp_path):
-    (tmp_path / "orders.csv").write_text(CSV.replace(",3,", ",three,"))
-    with pytest.raises(SystemExit, match="line 6"):
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CSV.replace(",3,", ",three,").encode(), "line 6: a row needs a whole Quantity"),
+        (CSV.replace("4.95,8", "4,95,8").encode(), "line 6: more cells than columns"),
+        (CSV.replace("TRAY", "CAFÉ").encode("cp1252"), "orders.csv is not UTF-8"),
+    ],
+    ids=["a word for a number", "a decimal comma", "another encoding"],
+)
+def test_a_fault_is_named_and_nothing_is_written(tmp_path, content, cause):
+    (tmp_path / "orders.csv").write_bytes(content)
+    with pytest.raises(SystemExit, match=cause):
         main([str(tmp_path / "orders.csv"), str(tmp_path / "shop.db")])
     assert not (tmp_path / "shop.db").exists()
