@@ -1,4 +1,5 @@
 import json
+import re
 
 import cfnlint.api
 import pytest
@@ -79,9 +80,23 @@ def test_terraform_has_every_key_index_and_setting():
         'key_schema { attribute_name = "a" key_type = "HASH" } key_schema { attribute_name = "b" key_type = "HASH" }',
         'local_secondary_index { name = "local" range_key = "d" projection_type = "ALL" }',
         'ttl { attribute_name = "until" enabled = true }',
+        'kms_key_arn = "arn:aws:kms:eu-west-1:123456789012:key/k"',
         'tags = { "team" = "010" }',
     ):
         assert expected in text
+
+
+def test_every_table_gets_a_terraform_resource_of_its_own():
+    text, _ = export_tables([Table(name) for name in ("a_b_2", "a_b_3", "a-b", "a.b", "A_B")], "terraform")
+    assert re.findall(r'resource "\w+" "(\w+)"', text) == ["a_b_2", "a_b_3", "a_b", "a_b_4", "a_b_5"]
+
+
+@pytest.mark.parametrize("key", ["alias/mine", "1234abcd", "arn:aws:kms:eu-west-1:123456789012:alias/mine"])
+def test_terraform_looks_up_a_kms_key_that_is_not_given_by_its_arn(key):
+    table = Table("abc", settings={"SSESpecification": {"Enabled": True, "SSEType": "KMS", "KMSMasterKeyId": key}})
+    text = " ".join(export_tables([table], "terraform")[0].split())
+    assert f'data "aws_kms_key" "abc" {{ key_id = "{key}" }}' in text
+    assert "kms_key_arn = data.aws_kms_key.abc.arn }" in text
 
 
 def test_names_stay_text_in_terraform():

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from keyplan.formats.errors import FormatError
@@ -24,20 +25,31 @@ class _Block(NamedTuple):
     blocks: Sequence["_Block"] = ()
 
 
+class _Reference(str):
+    """An expression, which is written with no quotes."""
+
+
 def terraform_text(tables: Sequence[tuple[Table, Json]]) -> str:
     """Each table comes with its CreateTable request."""
-    resources: dict[str, _Block] = {}
+    labels: set[str] = set()
+    blocks: list[_Block] = []
     for table, definition in tables:
-        label = re.sub(r"^(?=\d)|\W+", "_", definition["TableName"]).lower()
-        label += f"_{len(resources) + 1}" * (label in resources)
-        resources[label] = _resource(label, table, definition)
-    return "\n\n".join("\n".join(_lines(resource)) for resource in resources.values()) + "\n"
+        stem = re.sub(r"^(?=\d)|\W+", "_", definition["TableName"]).lower()
+        label = next(one for one in chain([stem], (f"{stem}_{n}" for n in count(2))) if one not in labels)
+        labels.add(label)
+        key = definition.get("SSESpecification", {}).get("KMSMasterKeyId")
+        # DynamoDB also takes a key's id or alias, but the provider takes only its ARN.
+        if key and not re.match("arn:.*:key/", key):
+            blocks.append(_Block(f'data "aws_kms_key" "{label}"', {"key_id": key}))
+            key = _Reference(f"data.aws_kms_key.{label}.arn")
+        blocks.append(_resource(label, table, definition, key))
+    return "\n\n".join("\n".join(_lines(block)) for block in blocks) + "\n"
 
 
-def _resource(label: str, table: Table, definition: Json) -> _Block:
+def _resource(label: str, table: Table, definition: Json, kms_key: str | None) -> _Block:
     for name in (name for name in definition if name not in _KNOWN):
         raise FormatError(f"{table.name} has {name}, which cannot be exported to Terraform. Use --as cloudformation.")
-    stream, encryption = definition.get("StreamSpecification", {}), definition.get("SSESpecification", {})
+    stream = definition.get("StreamSpecification", {})
     arguments = {
         "name": definition["TableName"],
         "billing_mode": definition["BillingMode"],
@@ -56,10 +68,8 @@ def _resource(label: str, table: Table, definition: Json) -> _Block:
     blocks += _throughput(definition)
     if table.ttl:
         blocks.append(_Block("ttl", {"attribute_name": table.ttl, "enabled": True}))
-    if encryption.get("Enabled"):
-        blocks.append(
-            _Block("server_side_encryption", {"enabled": True, "kms_key_arn": encryption.get("KMSMasterKeyId")})
-        )
+    if definition.get("SSESpecification", {}).get("Enabled"):
+        blocks.append(_Block("server_side_encryption", {"enabled": True, "kms_key_arn": kms_key}))
     if tags := definition.get("Tags"):
         blocks.append(_Block("tags =", {_value(tag["Key"]): tag["Value"] for tag in tags}))
     # A change of key would otherwise replace the table, and its data with it.
@@ -112,6 +122,8 @@ def _lines(block: _Block) -> Iterator[str]:
 
 
 def _value(value: Any) -> str:
+    if isinstance(value, _Reference):
+        return value
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
     if not isinstance(value, str):
