@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from keyplan import Db
+from keyplan import Db, Table
+from keyplan.db.transports.embedded import EmbeddedTransport
 from keyplan.formats.rows.columns import Reading
 from keyplan.formats.rows.source import Source
 from keyplan.formats.stored import sample_items
@@ -11,6 +12,7 @@ from keyplan.loading import load_model, open_tables
 from keyplan.loading.filling import Load
 from keyplan.loading.sending import LoadFailed
 from keyplan.loading.targets import Target
+from keyplan.wire.faults import ServiceError
 from tests.formats.support import in_order, keyplan, stored, succeed, write
 from tests.loading.notes import Note, table
 
@@ -29,6 +31,32 @@ def test_a_live_table_opens_with_no_model(remote):
     assert json.loads(succeed("export", "--as", "create-table", *options)) == live.definition()
     assert stored(*options) == stored("commerce")
     assert "Did you mean opened?" in keyplan("dump", *options[:3], "openned").err
+
+
+def test_a_live_table_is_exported_with_its_tags(remote):
+    tags = [{"Key": "team", "Value": "checkout"}]
+    Db.embedded(Table("tagged", settings={"Tags": tags}), remote[0])
+    text = succeed("export", "--as", "create-table", "--endpoint", remote[1], "--table", "tagged")
+    assert json.loads(text)["Tags"] == tags
+
+
+def test_an_export_has_every_page_of_tags_but_aws_s_own_and_names_what_it_may_not_read(monkeypatch):
+    Db.file(table, "notes.db").close()
+    call = EmbeddedTransport.call
+    pages = {
+        None: {"Tags": [{"Key": "aws:cloudformation:stack-name", "Value": "a"}], "NextToken": "more"},
+        "more": {"Tags": [{"Key": "team", "Value": "b"}]},
+    }
+
+    def as_on_aws(self, operation, body):
+        if operation == "DescribeTimeToLive":
+            raise ServiceError("AccessDeniedException", "Not authorized")
+        return pages[body.get("NextToken")] if operation == "ListTagsOfResource" else call(self, operation, body)
+
+    monkeypatch.setattr(EmbeddedTransport, "call", as_on_aws)
+    _, out, err = keyplan("export", "--as", "create-table", "--db", "notes.db")
+    assert json.loads(out)["Tags"] == pages["more"]["Tags"]
+    assert "not carried over: 'TimeToLiveSpecification (access denied)'" in err
 
 
 def test_a_live_table_s_items_are_copied_into_a_model_only_when_asked(remote):

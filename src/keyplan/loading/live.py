@@ -1,6 +1,6 @@
 """Opening a table that exists, with no model."""
 
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain, islice, zip_longest
 
 from keyplan.db.planning.call import identity
@@ -49,10 +49,33 @@ def _described(transport: Transport, name: str, target: Target) -> Table:
         if error.code != "ResourceNotFoundException":
             raise
         raise UsageError(f"{target} has no table {name!r}. {suggest(name, _names(transport), 'It has')}") from None
-    # Read-only credentials often lack this permission, and the table opens as well without.
-    with suppress(ServiceError):
-        described |= transport.call("DescribeTimeToLive", {"TableName": name})
-    return read_description(described, f"{target}, table {name!r}")
+    denied = []
+    for setting, read in (("TimeToLiveSpecification", _expiry), ("Tags", _tags)):
+        try:
+            described |= read(transport, described)
+        except ServiceError as error:
+            # The table opens as well without. Some endpoints have no such settings, and credentials may not see them.
+            if error.code == "AccessDeniedException":
+                denied.append(f"{setting} (access denied)")
+    table = read_description(described, f"{target}, table {name!r}")
+    table.omitted += denied
+    return table
+
+
+def _expiry(transport: Transport, described: Json) -> Json:
+    return transport.call("DescribeTimeToLive", {"TableName": described["TableName"]})
+
+
+def _tags(transport: Transport, described: Json) -> Json:
+    tags: list[Json] = []
+    request = {"ResourceArn": described.get("TableArn", described["TableName"])}
+    while True:
+        reply = transport.call("ListTagsOfResource", request)
+        # AWS puts these on by itself, and refuses a request that has them.
+        tags += (tag for tag in reply.get("Tags", ()) if not tag["Key"].startswith("aws:"))
+        if not reply.get("NextToken"):
+            return {"Tags": tags}
+        request = request | {"NextToken": reply["NextToken"]}
 
 
 def live_sample(table: Table, target: Target, size: int) -> list[Item]:
