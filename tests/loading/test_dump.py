@@ -111,6 +111,11 @@ def test_one_entity_can_be_dumped_in_the_format_that_the_file_is_named_for():
     assert "Loaded 1 Draft item " in succeed("load", MODEL, "Draft", "drafts.jsonl.gz", "--db", "copy.db")
 
 
+def test_a_derived_entity_can_be_dumped_by_name():
+    source = filled(Draft(draft_id="d", title="Plan", handle="h"))
+    assert succeed("dump", MODEL, "Handle", *source[1:]) == "handle,draft_id,title\r\nh,d,Plan\r\n"
+
+
 def test_a_dump_never_replaces_its_database_and_a_failed_one_leaves_no_file():
     source = filled(Note(note_id="a", title="Tea"))
     assert keyplan("dump", *source, "--out", "notes.db", "--force").status == 2

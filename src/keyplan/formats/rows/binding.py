@@ -38,9 +38,15 @@ def entity_named(table: Table, name: str) -> EntitySchema:
 
 
 class Binder:
-    """`rows` reads the file again from its start, to see how it spells its dates and numbers."""
+    """`rows` reads the file again from its start, to see how it spells its dates and numbers.
 
-    def __init__(self, table: Table, reading: Reading, rows: Callable[[], Iterable[Row]] = tuple) -> None:
+    Without `is_checked`, the engine is not asked whether DynamoDB would take a stored item.
+    """
+
+    def __init__(
+        self, table: Table, reading: Reading, rows: Callable[[], Iterable[Row]] = tuple, *, is_checked: bool = True
+    ) -> None:
+        self._is_checked = is_checked
         self._table = table
         self._reading = reading
         self._rows = rows
@@ -189,7 +195,7 @@ class Binder:
         return Checker(self._table.definition())
 
     def _raw(self, given: Any) -> Bound:
-        item = self.checker.check(given)
+        item = self.checker.check(given) if self._is_checked else given
         found = None if self._reading.as_is else self._table.recognise(item)
         if found is None:
             if self._chosen and not self._reading.as_is:

@@ -72,20 +72,22 @@ class _RowMaker:
         self._is_csv = is_csv
         schemas = [chosen] if chosen else [schema for schema in table.entities.values() if not schema.derived_from]
         self._names_entity = len(schemas) > 1
-        self._is_reloadable = not (chosen and chosen.derived_from)
-        entity = chosen.name if chosen and self._is_reloadable else None
-        self._binder = Binder(table, Reading(entity, decimal="point", as_is=True))
+        # A derived entity cannot be chosen for a load, but a row can name it.
+        self._kind = {ENTITY_COLUMN: chosen.name} if chosen and chosen.derived_from else {}
+        reading = Reading(chosen.name if chosen and not self._kind else None, decimal="point", as_is=True)
+        self._binder = Binder(table, reading, is_checked=False)
         names = (name for schema in schemas for name in schema.fields)
         keys = (attribute_cell(key, {table.key_type(key): "0"})[0] for key in table.key_attributes)
         self.columns = [ENTITY_COLUMN] * self._names_entity + list(dict.fromkeys(names if schemas else keys))
 
     def row(self, item: Item) -> Json:
         with suppress(KeyplanError, ValueError):
-            row, extra = self._fields(item) if self._table.entities else self._attributes(item)
-            if extra:
+            row = self._fields(item) if self._table.entities else self._attributes(item)
+            said = self._read_back(self._kind | row)
+            if extra := {name: value for name, value in item.items() if name not in said}:
                 row[ITEM_COLUMN] = self._raw(extra)
             is_header = self._is_csv and all(map(str.__eq__, row, row.values()))
-            if not self._is_reloadable or (not is_header and _are_same(self._read_back(row), item)):
+            if not is_header and self._table.pk in said and _are_same(said | extra, item):
                 return row
         return {ITEM_COLUMN: self._raw(item)}
 
@@ -97,20 +99,19 @@ class _RowMaker:
             return self._binder.bind(Row("", {name: unprotected(cell) for name, cell in row.items()}, ",")).item
         return self._binder.bind(Row("", parse_json(_encode(row).decode()))).item
 
-    def _fields(self, item: Item) -> tuple[Json, Item]:
+    def _fields(self, item: Item) -> Json:
         found = self._table.recognise(item)
         if found is None:
             raise ValueError(item)
-        schema = found[0]
-        values = vars(schema.decode(item))
+        schema, parts = found
+        values = vars(schema.reader.read(item, parts))
         row: Json = {ENTITY_COLUMN: schema.name} if self._names_entity else {}
         for name, field in schema.fields.items():
             row[name] = _cell(values[name], field) if self._is_csv else _in_order(values[name])
-        written = schema.encode(values)
-        return row, {name: value for name, value in item.items() if name not in written}
+        return row
 
-    def _attributes(self, item: Item) -> tuple[Json, Item]:
-        row, extra = {}, {}
+    def _attributes(self, item: Item) -> Json:
+        row = {}
         for name in dict.fromkeys((*self._table.key_attributes, *item)):
             value = item[name]
             column, cell = attribute_cell(name, value) if self._is_csv else (name, untyped(value))
@@ -118,9 +119,7 @@ class _RowMaker:
                 row[column] = _cell(cell)
             elif not self._is_csv and (name in self._table.key_attributes or _is_plain(name, cell, value)):
                 row[name] = cell
-            else:
-                extra[name] = value
-        return row, extra
+        return row
 
 
 def _are_same(one: Item, other: Item) -> bool:
@@ -146,6 +145,8 @@ def _cell(value: Any, field: Field | None = None) -> str:
 
 def _in_order(value: Any) -> Any:
     """Sets are sorted, so that two dumps of the same items can be compared."""
+    if isinstance(value, str | int):
+        return value
     if isinstance(value, set | frozenset):
         return sorted(value, key=plain)
     if isinstance(value, list | tuple):
