@@ -10,7 +10,7 @@ from keyplan.cli.output import force_option, out_option, output
 from keyplan.cli.terminal import printable
 from keyplan.errors import UsageError
 from keyplan.formats.tables.exporting import Format, export_tables
-from keyplan.loading import open_tables
+from keyplan.loading import open_table, open_tables
 from keyplan.loading.targets import Target
 
 _Form = Literal[Format, "markdown"]
@@ -31,7 +31,7 @@ def export(model: str | None, form: _Form, out: Path | None, force: bool, target
         raise UsageError("Export a MODEL or a database's table, not both")
     if model and target.table_name and form == "markdown":
         raise UsageError("A design document has the model's own table name; leave out --table")
-    tables = open_tables(model, target)
+    tables = [open_table(model, target)] if form == "create-table" else open_tables(model, target)
     if form == "markdown":
         from keyplan.design.document import markdown
 

@@ -16,6 +16,8 @@ from keyplan.loading import open_tables
 from keyplan.loading.live import live_sample
 from keyplan.loading.targets import Target
 
+_SAMPLE = 1000
+
 
 @click.command()
 @click.argument("file", type=PATH, metavar="FILE.py")
@@ -23,14 +25,12 @@ from keyplan.loading.targets import Target
 @click.option(
     "--sample",
     type=click.IntRange(1),
-    default=1000,
-    show_default=True,
     metavar="N",
-    help="How many items of a live table to read.",
+    help=f"How many items of a live table to read. By default {_SAMPLE:,}.",
 )
 @click.option("--with-items", is_flag=True, help="Copy the live table's items into the file, as sample data.")
 @database_options
-def new(file: Path, model: str | None, sample: int, with_items: bool, target: Target) -> None:
+def new(file: Path, model: str | None, sample: int | None, with_items: bool, target: Target) -> None:
     """Write a model of your own: a starter, or one inferred from a table's file or from a live table.
 
     Example: keyplan new shop.py --from workbench.json
@@ -46,10 +46,13 @@ def new(file: Path, model: str | None, sample: int, with_items: bool, target: Ta
         raise UsageError(
             "--table goes with --db, --endpoint or --aws. For one table of a file, write --from FILE:TABLE."
         )
+    if not is_live and (sample or (with_items and not model)):
+        raise UsageError("--sample and --with-items are for a live table. Give --db, --endpoint or --aws.")
     source, summary = STARTER, ""
     if model or is_live:
         tables = open_tables(model, target)
-        evidence = [(one, live_sample(one, target, sample) if is_live else sample_items(one)) for one in tables]
+        size = sample or _SAMPLE
+        evidence = [(one, live_sample(one, target, size) if is_live else sample_items(one)) for one in tables]
         source, entities = infer_model(evidence, with_items=with_items or not is_live)
         count = sum(len(items) for _, items in evidence)
         basis = f"{count:,} item{'s' * (count != 1)}" if count else "the keys alone"

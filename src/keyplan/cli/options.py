@@ -16,16 +16,25 @@ PATH = click.Path(path_type=Path, readable=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def database_file(name: str) -> Path | None:
+    """`:memory:` is SQLite's word for no file."""
+    return None if name == ":memory:" else Path(name)
+
+
 def database_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command its `target`."""
 
-    @click.option("--db", type=PATH, metavar="FILE", help="Work on this embedded database, not on sample data.")
+    @click.option("--db", metavar="FILE", help="Work on this embedded database, not on sample data.")
     @click.option("--endpoint", metavar="URL", help="Work on this DynamoDB endpoint.")
     @click.option("--aws", is_flag=True, help="Work on Amazon DynamoDB, with your credentials.")
     @click.option("--table", metavar="NAME", help="The table's name there, if not the model's.")
     @wraps(command)
-    def with_target(db: Path | None, endpoint: str | None, aws: bool, table: str | None, **others: Any) -> None:
-        command(target=Target(db, endpoint, aws, table), **others)
+    def with_target(db: str | None, endpoint: str | None, aws: bool, table: str | None, **others: Any) -> None:
+        if (db is not None) + (endpoint is not None) + aws > 1:
+            raise UsageError("Give only one of --db, --endpoint and --aws")
+        if "" in (db, table):  # as a shell variable that is not set leaves it
+            raise UsageError(f"{'--db' if db == '' else '--table'} is empty. Give a name, or leave the option out.")
+        command(target=Target(database_file(db) if db else None, endpoint, aws, table), **others)
 
     return with_target
 

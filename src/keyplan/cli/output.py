@@ -10,11 +10,16 @@ from typing import IO, cast
 
 import click
 
-from keyplan.cli.options import PATH
 from keyplan.errors import UsageError
 from keyplan.loading.models import split_spec
 
-out_option = click.option("--out", "-o", type=PATH, metavar="FILE", help="Write here, not to standard output.")
+out_option = click.option(
+    "--out",
+    "-o",
+    type=lambda name: None if name == "-" else Path(name),
+    metavar="FILE",
+    help="Write here, not to standard output.",
+)
 force_option = click.option("--force", is_flag=True, help="Replace the --out file if it exists.")
 
 

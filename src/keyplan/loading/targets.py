@@ -15,16 +15,12 @@ from keyplan.model.table import Table
 
 @dataclass(frozen=True)
 class Target:
-    """The options `--db`, `--endpoint`, `--aws` and `--table`."""
+    """The options `--db`, `--endpoint` and `--aws`, of which at most one is given, and `--table`."""
 
     file: Path | None = None
     endpoint: str | None = None
     aws: bool = False
     table_name: str | None = None
-
-    def __post_init__(self) -> None:
-        if (self.file is not None) + (self.endpoint is not None) + self.aws > 1:
-            raise UsageError("Give only one of --db, --endpoint and --aws")
 
     def __str__(self) -> str:
         return str(self.file or self.endpoint or ("DynamoDB" if self.aws else "memory"))

@@ -23,11 +23,10 @@ _NEEDS_AWS = ("ResourcePolicy", "GlobalTableSourceArn", "GlobalTableSettingsRepl
 
 
 def export_tables(tables: Sequence[Table], form: Format, name: str | None = None) -> tuple[str, list[str]]:
-    """The file's text, and what its reader should know. `name` renames a lone table."""
-    if len(tables) > 1 and (name or form == "create-table"):
+    """The file's text, and what its reader should know. `name` and `create-table` are for a lone table."""
+    if len(tables) > 1 and name:
         names = ", ".join(table.name for table in tables)
-        subject = "--table" if name else "A CreateTable request"
-        raise UsageError(f"{subject} is for one table. Write MODEL:TABLE, with one of {names}.")
+        raise UsageError(f"--table is for one table. Write MODEL:TABLE, with one of {names}.")
     defined = [(table, _checked(table, name)) for table in tables]
     notes = [note for table, definition in defined for note in _notes(table, definition, form)]
     if form == "terraform":
@@ -36,7 +35,10 @@ def export_tables(tables: Sequence[Table], form: Format, name: str | None = None
         from keyplan.formats.tables.yaml_documents import yaml_text
 
         return yaml_text(template_of(defined)), notes
-    return json.dumps(workbench_model(defined) if form == "workbench" else defined[0][1], indent=2) + "\n", notes
+    if form == "workbench":
+        return json.dumps(workbench_model(defined), indent=2) + "\n", notes
+    [(_, request)] = defined
+    return json.dumps(request, indent=2) + "\n", notes
 
 
 def _checked(table: Table, name: str | None) -> Json:

@@ -44,8 +44,10 @@ def _documents(path: Path, problems: list[str]) -> list[Any]:
     suffix = path.suffix.lower()
     if suffix in _DATA_SUFFIXES:
         raise FormatError(_only_data(path))
-    if suffix in (".tf", ".db", ".sqlite"):
-        raise FormatError(f"{path} cannot be a MODEL. Give a Python model, {_KINDS}, or open a table with --table.")
+    if suffix in (".db", ".sqlite", ".sqlite3"):
+        raise FormatError(f"{path} is a database, not a MODEL. To open its tables, give --db {path}.")
+    if suffix == ".tf":
+        raise FormatError(f"{path} is Terraform, which is not read. Open the table that it made with --aws --table.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise FormatError(f"{path} is over {MAX_FILE_BYTES // 2**20} MB, too large for a file of table definitions")
     try:
