@@ -140,6 +140,22 @@ def test_another_writer_of_the_file_shows_up(open_api, tmp_path):
         assert api.drawn()[0] == ("CUSTOMER#c0 CUSTOMER#c0", None)
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_in_a_long_table_the_summary_agrees_with_the_rows(open_api, model):
+    api = open_api(model)
+    while "point" not in api("grow", rows=1000, adopt=True):
+        pass
+    session = api.shelf.session(model)
+    for name in (*session.table.patterns, *session.table.actions):
+        run = api.run(name)["run"]
+        for view in session.views:
+            summary = api("picture", view=view, run=run)
+            windows = (api("rows", view=view, run=run, start=at, count=500) for at in range(0, summary["rows"], 500))
+            marks = [row["mark"] for window in windows for row in window["rows"]]
+            assert summary["counts"] == Counter(filter(None, marks)), (name, view)
+            assert all(marks[stop] for stop in summary["stops"])
+
+
 def test_a_pinned_result_outlives_any_number_of_later_ones(open_api):
     api = open_api("autocomplete")
     pinned = api.run("names-starting-with")["run"]

@@ -1,7 +1,7 @@
 """A view's rows as they are laid out. It lasts from run to run, so that marking one costs little in a long table."""
 
-from bisect import insort_left
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left, bisect_right, insort_left
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -12,12 +12,13 @@ from keyplan.wire import Json
 T = TypeVar("T")
 
 _MAP_CELLS = 400
+_ROWS_PASSED_FOR_ONE_SEARCH = 20
 
 
 class Drawing:
     def __init__(self, atlas: Atlas, gone: Sequence[Row]) -> None:
         """`gone` are the rows that a write has just taken away."""
-        self._view, self._edition, self._gone = atlas.view, atlas.edition, gone
+        self._atlas, self._edition, self._gone = atlas, atlas.edition, gone
         self.rows = list(atlas.rows)
         for row in gone:
             insort_left(self.rows, row, key=place_of)
@@ -38,22 +39,21 @@ class Drawing:
     @cached_property
     def samples(self) -> list[tuple[str | None, tuple[int, int, int]]]:
         """The entity and the column widths of each cell's first row."""
-        firsts = (present_row(self._view, self.rows[cell.start].item) for cell in self.cells)
+        firsts = (present_row(self._atlas.view, self.rows[cell.start].item) for cell in self.cells)
         return [(row["entity"], _widths(row)) for row in firsts]
 
     def by_place(self, by_key: Mapping[Identity, T]) -> list[T | None]:
         placed: list[T | None] = [None] * len(self.rows)
-        for key, value in by_key.items():
-            if (at := self._places.get(key)) is not None:
-                placed[at] = value
-        for at in self.struck:
-            placed[at] = by_key.get(self.rows[at].identity)
+        for stretch in self._stretches_holding(by_key):
+            placed[stretch] = [by_key.get(row.identity) for row in self.rows[stretch]]
         return placed
 
-    @cached_property
-    def _places(self) -> dict[Identity, int]:
-        """A row that has moved in an index is drawn twice, and this has the new one."""
-        return {row.identity: at for at, row in enumerate(self.rows) if at not in self.struck}
+    def _stretches_holding(self, keys: Collection[Identity]) -> list[slice]:
+        if len(keys) * _ROWS_PASSED_FOR_ONE_SEARCH > len(self.rows):
+            return [slice(None)]
+        known, rows = self._atlas.known, self.rows
+        places = {place_of(row) for row in (*self._gone, *(known[key] for key in keys if key in known))}
+        return [slice(bisect_left(rows, one, key=place_of), bisect_right(rows, one, key=place_of)) for one in places]
 
 
 def _widths(row: Json) -> tuple[int, int, int]:

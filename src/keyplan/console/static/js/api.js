@@ -4,7 +4,7 @@
 
 export const isStatic = "site" in document.documentElement.dataset;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** @param {Fault} fault */
   constructor(fault) {
     super(fault.message);
