@@ -67,6 +67,8 @@ def test_stale_and_missing_index_keys_are_told():
     assert (stale.answer, stale.is_stale, missing.answer, missing.is_stale) == ("yes", True, "no", True)
     assert "the model leaves it out" in stale.reason
     assert 'the model gives it GSI1PK="STATUS#PLACED"' in missing.reason
+    (wrong,) = explain(shop, DELIVERED | STALE_KEYS | {"status": {"S": "PLACED"}, "GSI1SK": {"S": "x"}}).indexes
+    assert (wrong.reason.endswith("but it has other keys"), wrong.key["GSI1SK"]) == (True, {"S": "x"})
 
 
 def test_an_invalid_row_keeps_the_fields_that_can_be_read():

@@ -175,6 +175,9 @@ def _membership(
         return Membership(index.name, answer, fact, stored)
     if expected.key == stored:
         return expected
+    if stored and expected.key:
+        reason = f"the model gives it {key_text(expected.key)}, but it has other keys"
+        return Membership(index.name, answer, reason, stored, is_stale=True)
     wanted = f"gives it {key_text(expected.key)}" if expected.key else f"leaves it out, as {expected.reason}"
     return Membership(index.name, answer, f"{fact}, but the model {wanted}", stored, is_stale=True)
 
