@@ -7,6 +7,7 @@ import msgspec
 from keyplan.engine.expressions.conditions import Condition
 from keyplan.engine.expressions.tree import Values
 from keyplan.engine.expressions.updates import Update
+from keyplan.engine.reading import Shown
 from keyplan.engine.storage.store import Store
 from keyplan.engine.tables import Image, Table
 from keyplan.engine.usage import Usage
@@ -66,10 +67,10 @@ class Action:
         details = {"Item": self.old.item} if self.old and self.guard.returns_item else None
         return ServiceError("ConditionalCheckFailedException", "The conditional request failed", details)
 
-    def returned(self, mode: str) -> Item | None:
+    def returned(self, mode: str) -> Shown | None:
         """What a ReturnValues of `mode` asks for."""
         image = {"ALL_OLD": self.old, "ALL_NEW": self.new}.get(mode)
-        return image.item if image else None
+        return msgspec.Raw(image.row[2]) if image else None
 
     def request_size(self) -> int:
         """What the action counts towards a transaction's 4 MB, before it is performed."""
@@ -153,7 +154,7 @@ class Change(Action):
             raise too_large(by_update=True)
         super().perform(store, usage)
 
-    def returned(self, mode: str) -> Item | None:
+    def returned(self, mode: str) -> Shown | None:
         image = {"UPDATED_OLD": self.old, "UPDATED_NEW": self.new}.get(mode)
         return self.update.touched.apply(image.item) if self.update and image else super().returned(mode)
 

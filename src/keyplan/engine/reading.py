@@ -22,8 +22,6 @@ from keyplan.wire.limits import PAGE_BYTES
 
 NO_VECTOR_SCAN = "Scan operation not supported on this index type"
 
-_DECODED_TOGETHER = 128
-
 Shown = Item | msgspec.Raw
 """An item for a reply: projected, or whole and still as stored."""
 
@@ -107,14 +105,14 @@ class Read(msgspec.Struct, gc=False):
         if usage is not None:
             usage.charge(self.index, read_units(size, consistent=self.consistent))
         if self.condition:
-            items = _decode_parts(bodies, self.condition.attributes)
+            items = map(_decoder(self.condition.attributes), bodies)
             bodies = list(compress(bodies, map(self.condition.holds, items, repeat(self.values))))
         return Page(bodies, scanned, weight, last_key)
 
-    def items(self, bodies: list[bytes]) -> list[Item] | msgspec.Raw:
+    def items(self, bodies: list[bytes]) -> list[Shown]:
         if self.projection is None:
-            return msgspec.Raw(_array(bodies))
-        return list(map(self.projection.apply, _decode_parts(bodies, self.projection.attributes)))
+            return list(map(msgspec.Raw, bodies))
+        return list(map(self.projection.apply, map(_decoder(self.projection.attributes), bodies)))
 
     def _fetched(self, store: Store, entries: Iterable[Row], usage: Usage | None) -> Iterator[Row]:
         for size, _, body in entries:
@@ -123,22 +121,11 @@ class Read(msgspec.Struct, gc=False):
             yield size, size + -(-row[0] // READ_BLOCK_BYTES) * READ_BLOCK_BYTES, row[2]
 
 
-def _array(bodies: list[bytes]) -> bytes:
-    return b"[%b]" % b",".join(bodies)
-
-
-def _decode_parts(bodies: list[bytes], attributes: tuple[str, ...]) -> Iterator[Item]:
-    """A few at a time: a whole page of live objects would set off the garbage collector again and again."""
-    decode = _decoder(attributes)
-    for at in range(0, len(bodies), _DECODED_TOGETHER):
-        yield from decode(_array(bodies[at : at + _DECODED_TOGETHER]))
-
-
 @lru_cache(maxsize=256)
-def _decoder(attributes: tuple[str, ...]) -> Callable[[bytes], list[Item]]:
-    """Decodes these attributes of each item and skips the others, which is several times quicker."""
+def _decoder(attributes: tuple[str, ...]) -> Callable[[bytes], Item]:
+    """Decodes these attributes of an item and skips the others, which is several times quicker."""
     # msgspec tries names one by one, and as they are written, so it misses those that JSON escapes.
     if len(attributes) > 32 or b"\\" in msgspec.json.encode(attributes):
-        return msgspec.json.Decoder().decode
+        return decode_item
     parts = TypedDict("parts", dict.fromkeys(attributes, Any), total=False)  # type: ignore[misc]
-    return msgspec.json.Decoder(list[parts]).decode  # type: ignore[return-value]
+    return msgspec.json.Decoder(parts).decode  # type: ignore[return-value]

@@ -20,11 +20,11 @@ def value_size(value: AttributeValue) -> int:
 
 
 def measure(item: Item) -> Measure:
-    size, footprint = measure_values(item.values())
-    return size + text_size("".join(item)), footprint
+    return measure_values(item.values(), "".join(item))
 
 
-def measure_values(values: Collection[AttributeValue]) -> Measure:
+def measure_values(values: Collection[AttributeValue], names: str = "") -> Measure:
+    """Names count towards the size, and not the footprint."""
     size = 0
     extra = 2 * len(values)  # What storage adds to most values: a byte to name it and a byte for its length.
     for value in values:
@@ -39,18 +39,23 @@ def measure_values(values: Collection[AttributeValue]) -> Measure:
         elif "BOOL" in value or "NULL" in value:
             size += 1
             extra -= 1 if "BOOL" in value else 2
+        elif "M" in value:
+            members = value["M"]
+            inner, footprint = measure_values(members.values(), "".join(members))
+            size += CONTAINER_BYTES + len(members) + inner
+            extra += footprint - inner - 1
+        elif "L" in value:
+            members = value["L"]
+            inner, footprint = measure_values(members)
+            size += CONTAINER_BYTES + len(members) + inner
+            extra += footprint - inner - 1 - len(members)
         elif "B" in value:
             size += binary_size(value["B"])
         else:
             [(kind, members)] = value.items()
-            if kind in _MEMBER_SIZE:
-                size += sum(map(_MEMBER_SIZE[kind], members))
-                extra += len(members)
-            else:
-                inner, footprint = measure(members) if kind == "M" else measure_values(members)
-                size += CONTAINER_BYTES + len(members) + inner
-                extra += footprint - inner - (1 if kind == "M" else 1 + len(members))
-    return size, size + extra
+            size += sum(map(_MEMBER_SIZE[kind], members))
+            extra += len(members)
+    return size + (len(names) if names.isascii() else len(names.encode())), size + extra
 
 
 def text_size(text: str) -> int:
@@ -64,6 +69,8 @@ def binary_size(encoded: str) -> int:
 
 def number_size(number: str) -> int:
     """An exponent byte, a byte for each pair of digits counted from the decimal point, and one for a minus sign."""
+    if number.isdigit() and number[0] != "0" != number[-1]:  # Most numbers: no sign, point or zeros to drop.
+        return (len(number) + 3) // 2
     plain = canonical(number) if "e" in number or "E" in number else number
     whole, _, fraction = plain.lstrip("+-0").partition(".")
     fraction = fraction.rstrip("0")

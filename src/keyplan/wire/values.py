@@ -1,7 +1,7 @@
 """Checks attribute values and puts them in canonical form, in which equal values compare equal with `==`."""
 
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -20,6 +20,10 @@ ORDER: dict[str, Callable[[str], Any]] = {"S": str, "N": Decimal, "B": a2b_base6
 
 ITEM_TOO_LARGE = "Item size has exceeded the maximum allowed size"
 
+_SURELY_SHORT = MAX_ATTRIBUTE_NAME_BYTES // 4
+_JSON_TYPE = {"S": str, "N": str, "B": str, "BOOL": bool, "NULL": bool, "M": dict} | dict.fromkeys(
+    ("L", *SET_TYPES), list
+)
 _SCALARS = {"S": json_types.STRING, "N": json_types.STRING, "B": json_types.BYTES}
 _EMPTY_SET = {
     "SS": "An string set  may not be empty",
@@ -49,33 +53,48 @@ def normalise_item(item: Item, depth: int = 1) -> None:
     if "" in item:
         raise invalid_parameter("Empty attribute name")
     # A character takes at most four bytes, so short names need no closer look.
-    if len("".join(item)) > MAX_ATTRIBUTE_NAME_BYTES // 4 and max(map(text_size, item)) > MAX_ATTRIBUTE_NAME_BYTES:
+    if len("".join(item)) > _SURELY_SHORT and max(map(text_size, item)) > MAX_ATTRIBUTE_NAME_BYTES:
         raise invalid_parameter(f"Attribute name is too large, must be less than {MAX_ATTRIBUTE_NAME_BYTES + 1} bytes")
     normalise_values(item.values(), depth)
 
 
-def normalise_values(values: Iterable[AttributeValue], depth: int = 1) -> None:
+def normalise_values(values: Collection[AttributeValue], depth: int = 1) -> None:
     """Changes each value in place."""
+    if depth > MAX_NESTING and values:
+        raise too_deep()
     for value in values:
-        if depth > MAX_NESTING:
-            raise too_deep()
         if type(value) is not dict:
             if value is None:
                 raise _not_one_type(0)
             raise json_types.mistyped(value, json_types.ATTRIBUTE_VALUE, in_collection=True)
-        if len(value) == 1:
-            if type(value.get("S")) is str:
+        ignored: tuple[str, ...] = ()
+        for kind in value:
+            content = value[kind]
+            if kind == "S" and type(content) is str:
                 continue
-            if type(number := value.get("N")) is str:
-                value["N"] = canonical(number)
-                continue
-            if type(value.get("BOOL")) is bool:
-                continue
-        for kind, content in tuple(value.items()):
-            if content is None or kind not in TYPES:  # DynamoDB ignores these.
-                del value[kind]
+            if type(content) is not _JSON_TYPE.get(kind):
+                if content is None or kind not in _JSON_TYPE:  # DynamoDB ignores these.
+                    ignored += (kind,)
+                    continue
+                content = value[kind] = _converted(kind, content)
+            if kind == "N":
+                value[kind] = canonical(content)
+            elif type(content) is bool:
+                if not content and kind == "NULL":
+                    raise invalid_parameter("Null attribute value types must have the value of true")
+            elif kind == "B":
+                _canonical_binary(content)
+            elif len(content) > MAX_ITEM_BYTES:  # Each member takes a byte at least, so none need be looked at.
+                raise invalid(ITEM_TOO_LARGE)
+            elif kind == "M":
+                normalise_item(content, depth + 1)
+            elif kind == "L":
+                normalise_values(content, depth + 1)
             else:
-                value[kind] = _normalised(kind, content, depth)
+                value[kind] = _canonical_set(kind, content)
+        if ignored:
+            for kind in ignored:
+                del value[kind]
         if len(value) != 1:
             raise _not_one_type(len(value))
 
@@ -85,29 +104,12 @@ def _not_one_type(count: int) -> ServiceError:
     return invalid(f"Supplied AttributeValue {fault}, must contain exactly one of the supported datatypes")
 
 
-def _normalised(kind: str, content: Any, depth: int) -> Any:
-    if kind in _SCALARS:
-        if type(content) is not str:
-            raise json_types.mistyped(content, _SCALARS[kind])
-        return _CANONICAL[kind](content)
+def _converted(kind: str, content: Any) -> bool:
+    """Content of the wrong JSON type is refused, except for the other spellings of a truth value."""
     if kind in ("BOOL", "NULL"):
-        truth = json_types.boolean(content)
-        if kind == "NULL" and not truth:
-            raise invalid_parameter("Null attribute value types must have the value of true")
-        return truth
-    container: type[Any] = dict if kind == "M" else list
-    if type(content) is not container:
-        collection = json_types.map_of if kind == "M" else json_types.list_of
-        raise json_types.mistyped(content, collection(json_types.ATTRIBUTE_VALUE))
-    if len(content) > MAX_ITEM_BYTES:  # Each member takes a byte at least, so none of them need be looked at.
-        raise invalid(ITEM_TOO_LARGE)
-    if kind in SET_TYPES:
-        return _canonical_set(kind, content)
-    if kind == "M":
-        normalise_item(content, depth + 1)
-    else:
-        normalise_values(content, depth + 1)
-    return content
+        return json_types.boolean(content)
+    collection = json_types.map_of if kind == "M" else json_types.list_of
+    raise json_types.mistyped(content, _SCALARS.get(kind) or collection(json_types.ATTRIBUTE_VALUE))
 
 
 def _canonical_set(kind: str, members: list[Any]) -> list[str]:
