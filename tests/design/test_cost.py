@@ -198,6 +198,8 @@ DAYS = {"kind": "date", "at": "{at}", "sample": "date(2026, 6, 30)"}
         (NUMBERS, 100_000, "first=10, last=20", 11),
         (NUMBERS, 100_000, "first=1, last=5000", 5000),
         (NUMBERS, 100_000, "last=20", 20),
+        (NUMBERS | {"sample": "1001"}, 100_000, "first=1001, last=1010", 10),
+        (NUMBERS | {"sample": "1780000000", "at": "{at:010}"}, 87_600, "first=1780000000, last=1780005040", 15),
         (NUMBERS, 100_000, "first=1", 100_000),
         (DAYS, 3650, "first=date(2026, 6, 1), last=date(2026, 6, 7)", 7),
         (DAYS, 3650, "first=date(2026, 6, 24)", 7),

@@ -44,8 +44,11 @@ class Maker:
         days = (population.distinct.get(kind.schema.fields[name]) for name in self._times)
         self._days = self._deck("(days)", range(min(next(filter(None, days), DAYS), 20 * DAYS)))
         self._steps = [(field.name, vary) for field in fields if (vary := self._variation(field))]
-        first = kind.typical(kind.serial) if kind.serial else None
+        first = kind.typical(kind.identity) if kind.identity else None
         self._other_parts = [name for name in kind.schema.parts if name != kind.identity]
+        is_serial = type(first) is int and first < 100 and bool(self._other_parts)
+        self._serial = kind.identity if is_serial or is_day(first) else None
+        """A key part that counts a row's place among those with the same other parts: 1, 2, 3, or day by day."""
         self._last_day = first if is_day(first) else None
         self._places: Counter[tuple[Any, ...]] = Counter()
 
@@ -57,10 +60,10 @@ class Maker:
             for name, given in self._kind.inherited.items():
                 values[name] = parent[given]
         days = next(self._days)
-        if serial := self._kind.serial:
+        if self._serial:
             siblings = tuple(values[name] for name in self._other_parts)
             self._places[siblings] += 1
-            values[serial] = self._last_day or self._places[siblings]
+            values[self._serial] = self._last_day or self._places[siblings]
             days = self._places[siblings] - 1 if self._last_day else days
         second = int(self._random("(seconds)").random() * 86_400)
         for name in self._times:

@@ -8,7 +8,7 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
-from keyplan.design.generate.values import choices_of, fields_of, invent, is_day, is_identifier, is_time
+from keyplan.design.generate.values import choices_of, fields_of, invent, is_identifier, is_time
 from keyplan.model.errors import InvalidItem, InvalidValue
 from keyplan.model.schema import EntitySchema, schema_of
 from keyplan.model.table import Table
@@ -155,13 +155,6 @@ class Kind:
         in_sort = [name for name in free if any(name in template.names for template in self.schema.key.sort)]
         rank = {date: 2, datetime: 1}
         return min(reversed(in_sort or free), key=lambda name: rank.get(type(self.typical(name)), 0), default=None)
-
-    @cached_property
-    def serial(self) -> str | None:
-        """The identity, if it counts a row's place among those with the same other parts: 1, 2, 3, or back by days."""
-        first = self.typical(self.identity) if self.identity else None
-        is_numbered = type(first) is int and first < 100 and len(self.schema.parts) > 1
-        return self.identity if is_numbered or is_day(first) else None
 
     def seen(self, name: str) -> list[Any]:
         """The field's values in the sample data, without None."""

@@ -49,7 +49,7 @@ class KeyWindow:
     def trial(self, arguments: Values, group: list[Values]) -> Trial:
         if self._lower or self._upper:
             thinness = self._miniature.thinness(self._source.schema, self._source.layout, self._equal, group[:1])
-            fit = self._serial if self._name == self._kind.serial else self._widened
+            fit = self._serial if self._is_serial else self._widened
             with suppress(*_NO_ARITHMETIC):
                 return fit(arguments, [row[self._name] for row in group], thinness)
         return Trial(arguments)
@@ -84,6 +84,12 @@ class KeyWindow:
     def _width(self, low: Any, high: Any) -> Any:
         excluded = sum(end.operator in ("gt", "lt") for end in (self._lower, self._upper) if end)
         return _gap(low, high) + step * (1 - excluded) if (step := self._step) else _gap(low, high)
+
+    @cached_property
+    def _is_serial(self) -> bool:
+        """Whether each row has the next number or day. Epoch times are numbers too, but lie far apart."""
+        is_moment = self._step == 1 and self._kind.is_time(self._name)
+        return self._name == self._kind.identity and self._step is not None and not is_moment
 
     @cached_property
     def _step(self) -> Any:
