@@ -78,7 +78,7 @@ def test_indexes_and_totals_follow_the_table_through_random_writes():
 
     call("DeleteTable")
     for stored in ("rows", "long_bodies", "spaces"):
-        assert engine._store._connection.execute(f"SELECT count(*) FROM {stored}").fetchone() == (0,)
+        assert engine._custody.store._connection.execute(f"SELECT count(*) FROM {stored}").fetchone() == (0,)
 
 
 def test_a_query_does_the_same_work_in_a_table_of_any_size():
@@ -87,7 +87,7 @@ def test_a_query_does_the_same_work_in_a_table_of_any_size():
         door(engine, "CreateTable", **definition("pk", "sk"))
         for n in range(count):
             door(engine, "PutItem", TableName="things", Item=wire({"pk": str(n // 10), "sk": str(n)}))
-        engine._store._connection.set_progress_handler(lambda: counted.append(1), 1)
+        engine._custody.store._connection.set_progress_handler(lambda: counted.append(1), 1)
         assert (
             door(engine, "Query", TableName="things", **request(KeyConditionExpression="pk = :p", p="0"))["Count"] == 10
         )

@@ -89,7 +89,7 @@ def snapshot():
 
 
 def contents(engine):
-    return engine._store._connection.serialize()
+    return engine._custody.store._connection.serialize()
 
 
 def throw(snapshot, requests):

@@ -55,7 +55,7 @@ def test_a_file_keeps_its_data_and_syncs_each_commit(path):
     assert [file.name for file in path.parent.iterdir()] == ["data.db"]
     with Engine(path, clock=lambda: NOW) as engine:
         assert count(engine) == 2
-        assert engine._store._connection.execute("PRAGMA synchronous").fetchone() == (2,)
+        assert engine._custody.store._connection.execute("PRAGMA synchronous").fetchone() == (2,)
 
 
 def test_a_process_that_never_closes_leaves_one_whole_file(path):
@@ -135,7 +135,7 @@ def test_a_folder_or_a_missing_folder_is_refused(tmp_path):
 
 def test_a_full_disk_loses_nothing_and_the_engine_goes_on(path):
     with seeded(path) as engine:
-        limit = engine._store._connection.execute
+        limit = engine._custody.store._connection.execute
         limit("PRAGMA max_page_count = 1")  # SQLite takes this as the present size.
         with pytest.raises(StorageError, match="the disk is full"):
             put(engine, **sized(100_000, sk="large"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from keyplan.cli.options import PATH
+from keyplan.cli.options import database_file
 from keyplan.db.blocking import Db
 from keyplan.engine import Engine
 from keyplan.loading import load_tables
@@ -19,7 +19,7 @@ from keyplan.server.running import LOOPBACK, is_loopback, listen, run
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N", help="0 picks a free port."
 )
 @click.option("--host", default=LOOPBACK, show_default=True, help="The address to listen on; 0.0.0.0 in a container.")
-@click.option("--db", type=PATH, metavar="FILE", help="Keep the data in this file, not in memory.")
+@click.option("--db", type=database_file, metavar="FILE", help="Keep the data in this file, not in memory.")
 @click.option("--model", metavar="MODEL", help="Create this model's tables; in memory, with its sample data.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Also answer to this host name; * is a wildcard.")
 @click.option("--cors", multiple=True, metavar="ORIGIN", help="Let pages from this origin call; * is a wildcard.")

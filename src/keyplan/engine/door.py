@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
@@ -12,10 +11,11 @@ from typing import Any, Self
 
 import msgspec
 
+from keyplan.engine.custody import Custody
 from keyplan.engine.operations import Operation
 from keyplan.engine.operations import operation as find_operation
 from keyplan.engine.requests.diagnosis import mend_or_refuse
-from keyplan.engine.storage.database import open_file, open_memory, storage_error
+from keyplan.engine.storage.database import open_memory, storage_error
 from keyplan.engine.storage.store import Store
 from keyplan.engine.writing import sweep_expired
 from keyplan.wire.faults import ServiceError, unreadable
@@ -32,25 +32,26 @@ class Engine:
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, clock: Callable[[], float] = time.time) -> None:
-        self.path = None if path is None else Path(path)
+        self.path = None if path is None or path == ":memory:" else Path(path)
         with self._storage_errors():
-            connection = open_file(self.path) if self.path else open_memory()
-        self._adopt(Store(connection, clock, shared=self.path is not None))
+            self._adopt(None if self.path else Store(open_memory(), clock, shared=False), clock)
+            self._custody.opened()
 
     def call(self, operation: str, body: bytes) -> bytes:
         """Raises ServiceError for what DynamoDB would refuse, and StorageError if the file cannot be used.
 
         A call that raises has changed nothing. On a file, one that returns has reached the disk.
         """
-        found = find_operation(operation)
-        request = _decode(operation, found, body)
-        store = self._store
-        with self._lock:
+        custody = self._custody
+        with custody.lock:
+            found = find_operation(operation)  # Under the lock, as a fork must not catch it importing.
+            request = _decode(operation, found, body)
             try:
+                store = custody.store or custody.opened()
                 try:
                     store.begin(found.writes)
                     if store.expiries.earliest is not None and store.expiries.earliest <= store.clock():
-                        self._sweep(found.writes)
+                        _sweep(store, found.writes)
                     reply = _encode(found.run(store, request))
                     store.commit()
                 except BaseException:
@@ -69,30 +70,33 @@ class Engine:
         On a file they reach the disk together, which makes a bulk load many times quicker. Other threads and
         other writing processes wait until the block ends.
         """
-        with self._lock:
+        custody = self._custody
+        with custody.lock:
             try:
                 with self._storage_errors():
-                    self._store.begin(writes=True)
-                    self._store.distrust_memory()
+                    custody.opened().begin(writes=True)
+                    custody.opened().distrust_memory()
                 yield
                 with self._storage_errors():
-                    self._store.commit()
+                    custody.opened().commit()
             except BaseException:
-                with self._storage_errors():
-                    self._store.roll_back()
+                if custody.store:
+                    with self._storage_errors():
+                        custody.store.roll_back()
                 raise
 
     def copy(self, *, clock: Callable[[], float] | None = None) -> "Engine":
         """An independent engine in memory, with all that this one holds now."""
         copy = Engine.__new__(Engine)
         copy.path = None
-        with self._lock, self._storage_errors():
-            copy._adopt(self._store.copy(clock or self._store.clock))
+        with self._custody.lock, self._storage_errors():
+            store = self._custody.opened()
+            copy._adopt(store.copy(clock or store.clock), clock or store.clock)
         return copy
 
     def close(self) -> None:
-        with self._lock:
-            self._close()
+        with self._custody.lock:
+            self._custody.close()
 
     def __enter__(self) -> Self:
         return self
@@ -100,19 +104,9 @@ class Engine:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _adopt(self, store: Store) -> None:
-        self._store = store
-        self._lock = threading.RLock()
-        self._close = weakref.finalize(self, _close_when_idle, store, self._lock)
-
-    def _sweep(self, writes: bool) -> None:
-        """Deletes expired items in a transaction of their own, so that they stay deleted if the call fails."""
-        store = self._store
-        store.commit()
-        store.begin(writes=True)
-        sweep_expired(store, store.clock())
-        store.commit()
-        store.begin(writes)
+    def _adopt(self, store: Store | None, clock: Callable[[], float]) -> None:
+        self._custody = Custody(store, self.path, clock)
+        weakref.finalize(self, self._custody.close)
 
     @contextmanager
     def _storage_errors(self) -> Iterator[None]:
@@ -122,13 +116,13 @@ class Engine:
             raise storage_error(self.path, error) from error
 
 
-def _close_when_idle(store: Store, lock: "threading.RLock") -> None:
-    """Closing folds the log into the file, so this also runs at exit, when another thread may still be in a call."""
-    if lock.acquire(timeout=5):
-        try:
-            store.close()
-        finally:
-            lock.release()
+def _sweep(store: Store, writes: bool) -> None:
+    """Deletes expired items in a transaction of their own, so that they stay deleted if the call fails."""
+    store.commit()
+    store.begin(writes=True)
+    sweep_expired(store, store.clock())
+    store.commit()
+    store.begin(writes)
 
 
 def _decode(name: str, operation: Operation, body: bytes) -> Any:

@@ -36,6 +36,10 @@ class Store:
         self._catalogue_changed = False
         self._depth = 0
 
+    @property
+    def is_busy(self) -> bool:
+        return self._depth > 0
+
     def begin(self, writes: bool) -> None:
         """Transactions nest. Each must end in `commit` or, after any failure here or there, in `roll_back`."""
         self._depth += 1

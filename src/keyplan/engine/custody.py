@@ -1,0 +1,98 @@
+"""Who may use an engine's database, and when: between threads, across a fork, and at exit.
+
+SQLite must not carry an open file through a fork. The child inherits the belief that it holds locks, but not the
+locks, so its writes can be lost. Each file is therefore closed before a fork, and opened again by its next call.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from keyplan.engine.storage.database import open_file, storage_error
+from keyplan.engine.storage.store import Store
+
+_PATIENCE_SECONDS = 5
+_STRANDED = "this process was forked in the middle of a group of calls. Start it before or after that block"
+
+_open: set["Custody"] = set()
+_stranded_files: set[Path] = set()
+_forking = threading.local()
+
+
+class Custody:
+    def __init__(self, store: Store | None, path: Path | None, clock: Callable[[], float]) -> None:
+        """Takes either a store in memory, or the path of a file."""
+        self.lock = threading.RLock()
+        self.store = store
+        """None while it has to be opened. Use it only under the lock."""
+        self._path = path
+        self._file = path and Path(os.path.realpath(path))  # The program may change its directory.
+        self._clock = clock
+        self._refusal = _STRANDED
+        self._is_usable = True
+        _open.add(self)
+
+    def opened(self) -> Store:
+        if self.store is None:
+            if self._file is None or self._file in _stranded_files or not self._is_usable:
+                raise storage_error(self._path, self._refusal)
+            self.store = Store(open_file(self._file), self._clock, shared=True)
+        return self.store
+
+    def close(self) -> None:
+        """Closing folds the log into the file, so this also runs at exit, when a thread may still be in a call."""
+        if self.lock.acquire(timeout=_PATIENCE_SECONDS):
+            try:
+                self._is_usable, self._refusal = False, "it has been closed"
+                _open.discard(self)
+                self._put_down()
+            finally:
+                self.lock.release()
+
+    def _put_down(self) -> None:
+        store, self.store = self.store, None
+        if store:
+            store.close()
+
+    def before_fork(self) -> bool:
+        """Whether it took the lock."""
+        if not self.lock.acquire(timeout=_PATIENCE_SECONDS):
+            return False
+        if self._file and self.store and not self.store.is_busy:
+            self._put_down()
+        return True
+
+    def after_fork_in_child(self, *, was_locked: bool) -> None:
+        if was_locked:
+            self.lock.release()
+        else:
+            self.lock = threading.RLock()
+        if self.store and (self._file or not was_locked):
+            import ctypes
+
+            # Never freed: closing it here would roll back the parent's open transaction in the files they share.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self.store))
+            self.store = None
+            if self._file:
+                _stranded_files.add(self._file)
+
+
+def _before_fork() -> None:
+    # In one order, so that two threads that fork at once do not wait for each other.
+    _forking.held = [(custody, custody.before_fork()) for custody in sorted(_open, key=id)]
+
+
+def _after_fork_in_parent() -> None:
+    for custody, was_locked in _forking.__dict__.pop("held", ()):
+        if was_locked:
+            custody.lock.release()
+
+
+def _after_fork_in_child() -> None:
+    for custody, was_locked in _forking.__dict__.pop("held", ()):
+        custody.after_fork_in_child(was_locked=was_locked)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)
