@@ -50,6 +50,15 @@ def test_a_table_with_other_keys_or_no_table_is_refused(tmp_path):
         Db.file(blobs, tmp_path / "desk.db", create=False)
 
 
+def test_no_file_is_made_unless_one_is_wanted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(TableMismatch, match=r"There is no file dsek\.db"):
+        Db.file(desk, "dsek.db", create=False)
+    with Db.file(desk, ":memory:") as db:
+        db.create(ticket())
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_bulk_block_that_fails_writes_nothing():
     db = Db.memory(desk)
     with pytest.raises(KeyplanError), db.bulk():

@@ -155,3 +155,18 @@ def test_derived_rows_cannot_be_written_directly_or_overflow_a_transaction(db):
         with pytest.raises(TooLarge, match="101 items"):
             write(crowded)
     assert stored_items(db) == before
+
+
+def test_an_atomic_read_waits_out_another_transaction():
+    reasons = [{"Code": "None"}, {"Code": "TransactionConflict"}]
+    db, conflicts = (
+        Db.memory(desk),
+        [ServiceError("TransactionCanceledException", "", {"CancellationReasons": reasons})],
+    )
+    db.create(ticket())
+
+    def fail_once(operation, body):
+        if conflicts:
+            raise conflicts.pop()
+
+    assert meddled(db, fail_once).get_many([key(), key(7)], atomic=True) == [ticket(), None]

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from os import PathLike
+from os import F_OK, PathLike, access, fspath
 from typing import Any, Self, TypeVar, Unpack, overload
 
 from keyplan.db.cost import Cost
+from keyplan.db.errors import TableMismatch
 from keyplan.db.planning import batches, commits, gets, reads, tables
 from keyplan.db.planning.call import Call, Request, Steps
 from keyplan.db.planning.walks import ReadOptions, Walk
@@ -45,6 +46,8 @@ class Db(Watched):
     @classmethod
     def file(cls, table: Table, path: str | PathLike[str], *, name: str | None = None, create: bool = True) -> Self:
         """The embedded engine on a file. A missing table is created or, without `create`, raises TableMismatch."""
+        if not (create or access(path, F_OK)):
+            raise TableMismatch(f"There is no file {fspath(path)}. Check the path, or leave out `create=False`.")
         return cls._with_table(table, EmbeddedTransport.open(path), name, create)
 
     @classmethod

@@ -5,11 +5,11 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from keyplan.model.documents import SetOf
+from keyplan.model.documents import Record, SetOf
 from keyplan.model.errors import InvalidValue
 from keyplan.model.paths import Path
-from keyplan.model.scalars import DECIMAL, FLOAT
-from keyplan.wire import AttributeValue
+from keyplan.model.scalars import DECIMAL, DECODING_FAILURES, FLOAT
+from keyplan.wire import AttributeValue, Item
 
 E_contra = TypeVar("E_contra", contravariant=True)
 Verb = Literal["set", "remove", "add", "append", "prepend", "include", "discard"]
@@ -35,11 +35,17 @@ class Change(Struct, Generic[E_contra], frozen=True, eq=False):
 
     @property
     def needs_stored_value(self) -> bool:
-        """DynamoDB drops a set when it empties, and adds in decimal, which would give what no float is."""
-        last = self.path.last_field
+        """DynamoDB runs no `__post_init__`, drops a set when it empties, and adds in decimal, which no float is."""
+        if self.path.steps and any(step.checked_by for step in self.path.steps):
+            return True
         if self.verb in ("include", "discard"):
-            return not (last and isinstance(last.codec, SetOf))
+            return self._keeps_empty_set
         return self.verb == "add" and self.path.codec.present is FLOAT
+
+    @property
+    def _keeps_empty_set(self) -> bool:
+        last = self.path.last_field
+        return not (last and isinstance(last.codec, SetOf))
 
     @property
     def start(self) -> AttributeValue:
@@ -65,7 +71,7 @@ class Change(Struct, Generic[E_contra], frozen=True, eq=False):
         ((tag, given),) = self.operand.items()
         held = set(old.get(tag, ()))
         members = sorted(held.union(given) if self.verb == "include" else held.difference(given))
-        return {tag: members} if members else {"L": []} if self.needs_stored_value else None
+        return {tag: members} if members else {"L": []} if self._keeps_empty_set else None
 
 
 def apply_changes(old: AttributeValue | None, changes: list[Change[Any]], depth: int = 0) -> AttributeValue | None:
@@ -81,8 +87,22 @@ def apply_changes(old: AttributeValue | None, changes: list[Change[Any]], depth:
         old = holder.encode(holder.when_absent())
     if old is None or tag not in old:
         raise InvalidValue(f"{changes[0].path} cannot be changed, as what should hold it is not stored")
-    members = dict(enumerate(old[tag]) if tag == "L" else old[tag])
+    members: dict[Any, Any] = dict(enumerate(old[tag]) if tag == "L" else old[tag])
     for place in sorted(by_place):
         members[place] = apply_changes(members.get(place), by_place[place], depth + 1)
+    if record := changes[0].path.steps[depth].checked_by:
+        members |= _set_by_post_init(record, members, changes[0].path)
     kept = {place: member for place, member in members.items() if member is not None}
     return {tag: list(kept.values()) if tag == "L" else kept}
+
+
+def _set_by_post_init(record: Record, members: Item, path: Path) -> dict[str, AttributeValue | None]:
+    try:
+        built = record.decode({"M": members})
+    except (*DECODING_FAILURES, AssertionError) as error:
+        raise InvalidValue(f"Changing {path} would leave an invalid {record.label}: {error}") from error
+    return {
+        field.stored_as: field.encode(getattr(built, name))
+        for name, field in record.fields.items()
+        if not field.reads_as(members.get(field.stored_as), getattr(built, name))
+    }

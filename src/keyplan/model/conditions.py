@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
 from msgspec import Struct
 
+from keyplan.model.comparing import comparable
 from keyplan.model.errors import InvalidValue, brief
-from keyplan.model.scalars import plain
 
 if TYPE_CHECKING:
     from keyplan.model.paths import Path
@@ -62,6 +62,12 @@ def all_of(conditions: "list[Condition[Any]]") -> Condition[Any] | None:
     return Junction(True, tuple(conditions)) if len(conditions) > 1 else next(iter(conditions), None)
 
 
+def _contains(value: Any, member: Any) -> bool:
+    if isinstance(value, list | set):
+        return member in value
+    return isinstance(value, str | bytes) and isinstance(member, str | bytes) and member in value  # type: ignore[operator]
+
+
 _TESTS: dict[str, Callable[..., Any]] = {
     "eq": operator.eq,
     "ne": operator.ne,
@@ -72,7 +78,7 @@ _TESTS: dict[str, Callable[..., Any]] = {
     "ge": operator.ge,
     "between": lambda value, low, high: low <= value <= high,
     "begins_with": lambda value, prefix: value.startswith(prefix),
-    "contains": lambda value, member: member in (value if isinstance(value, str | bytes) else map(plain, value)),
+    "contains": _contains,
 }
 
 
@@ -83,7 +89,7 @@ class Comparison(Condition[Any], frozen=True):
 
     def holds_for(self, value: Any) -> bool:
         try:
-            return bool(_TESTS[self.operator](plain(value), *map(plain, self.operands)))
+            return bool(_TESTS[self.operator](comparable(value), *map(comparable, self.operands)))
         except (TypeError, AttributeError):
             return False  # as in DynamoDB, where nothing or a value of another type has no order and no members
 

@@ -98,6 +98,9 @@ class Field(Struct, frozen=True, eq=False):
                 f"attribute {self.stored_as!r} should be {self.codec.present.expected}, not {brief(stored)}"
             ) from None
 
+    def reads_as(self, stored: AttributeValue | None, value: Any) -> bool:
+        return self.encode(self.decode(stored)) == self.encode(value)
+
     def normalised(self, value: Any) -> Any:
         normalise = self.options.normalise
         return normalise(value) if normalise and value is not None else value

@@ -16,6 +16,8 @@ class Step(NamedTuple):
     stored: str | int
     member: Field | None = None
     """Set where the step is a dataclass's field."""
+    checked_by: Record | None = None
+    """That dataclass, if it has a `__post_init__`."""
 
 
 class Path(Struct, frozen=True):
@@ -72,7 +74,8 @@ class Path(Struct, frozen=True):
         if not isinstance(codec, Record) or name not in codec.fields:
             raise InvalidValue(f"{self} is {codec.label}, which has no field {name!r}")
         member = codec.fields[name]
-        return Path(self.field, member.codec, (*self.steps, Step(name, member.stored_as, member)))
+        step = Step(name, member.stored_as, member, codec if hasattr(codec.kind, "__post_init__") else None)
+        return Path(self.field, member.codec, (*self.steps, step))
 
     def into_member(self, place: Any) -> "Path":
         codec = self.codec.present

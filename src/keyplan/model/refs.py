@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, overload
 
 from keyplan.model.annotations import Role
 from keyplan.model.changes import Change, Verb
+from keyplan.model.comparing import comparable
 from keyplan.model.conditions import Comparison, Condition
 from keyplan.model.documents import ANYTHING, ListOf, Nullable, SetOf
 from keyplan.model.errors import InvalidValue, brief
 from keyplan.model.paths import Path, PathRecorder
-from keyplan.model.scalars import BYTES, DECIMAL, FLOAT, INTEGER, TEXT, Codec, plain
+from keyplan.model.scalars import BYTES, DECIMAL, FLOAT, INTEGER, TEXT, Codec
 from keyplan.wire import AttributeValue
 
 E = TypeVar("E")
@@ -85,7 +86,7 @@ class Ref(Holds[E, T]):
     def between(self, low: T, high: T) -> Condition[E]:
         """Both ends count."""
         from_low, to_high = self.ge(low), self.le(high)
-        if plain(low) > plain(high):
+        if comparable(low) > comparable(high):
             raise InvalidValue(f"{self}.between() needs the lower bound first: {brief(low)} is above {brief(high)}")
         is_exact = (
             self.path.codec.storable_bound("ge", low)[0] == "ge"

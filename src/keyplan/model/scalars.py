@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Any, Literal
 from uuid import UUID
 
+from keyplan.model.comparing import comparable
 from keyplan.model.errors import InvalidValue, brief
 from keyplan.wire import AttributeValue
 from keyplan.wire.faults import ServiceError
@@ -131,7 +132,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 def rounded_bound(operator: Any, value: Any, floor: Any) -> tuple[Any, Any]:
     """The same comparison, against `floor`: the nearest value at or below `value` that can be stored."""
-    if floor == value or operator not in ("ge", "gt", "le", "lt"):
+    if operator not in ("ge", "gt", "le", "lt") or comparable(floor) == comparable(value):
         return operator, value
     return ("gt" if operator in ("ge", "gt") else "le"), floor
 

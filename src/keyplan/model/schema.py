@@ -63,6 +63,10 @@ class EntitySchema:
         return next((field for field in self.attributes.values() if field.options.version), None)
 
     @cached_property
+    def has_post_init(self) -> bool:
+        return hasattr(self.entity_class, "__post_init__")
+
+    @cached_property
     def reader(self) -> Reader:
         return Reader(self, self.entity_class)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from keyplan.model.errors import InvalidValue, ModelError, Witness, brief
 from keyplan.model.fields import Field
-from keyplan.model.scalars import DECODING_FAILURES, plain
+from keyplan.model.scalars import DECODING_FAILURES, plain, rounded_bound
 from keyplan.model.spellings import ANY_CHARACTER, Atom, Shape, spelling_of
 
 _WAIVER = "To adopt a table that already has such keys, declare it with `field(ordered=False)`"
@@ -111,6 +111,15 @@ class Slot:
             kinds = "the key's separator or sorts below it" if self.is_ordered else "the key's separator"
             raise InvalidValue(f"{field} cannot hold {found[0]!r}, which is {kinds}: {brief(value)}")
         return text
+
+    def bound(self, operator: Any, value: Any) -> tuple[Any, str]:
+        """The same comparison, against text that this part can hold. It is empty if nothing is at or below `value`."""
+        self.field.check(value)
+        operator, floor = rounded_bound(operator, value, self.spelling.floor(value))
+        text = "" if floor is None else self.spelling.write(self.field.normalised(floor))
+        # What is refused sorts below all that is allowed, so nothing lies between the text and its start.
+        found = self._find_refused.search(text) if self._find_refused else None
+        return rounded_bound(operator, text, text[: found.start()] if found else text)
 
     @property
     def shapes(self) -> tuple[Shape, ...]:

@@ -12,7 +12,7 @@ from keyplan.model.errors import InvalidValue, ModelError, Witness
 from keyplan.model.fields import Field
 from keyplan.model.normalise import normalise_prefix
 from keyplan.model.ranges import EVERYTHING, NOTHING, KeyRange, successor
-from keyplan.model.scalars import DECODING_FAILURES, rounded_bound
+from keyplan.model.scalars import DECODING_FAILURES
 from keyplan.model.slots import Slot
 from keyplan.model.spellings import Shape, literal_shape
 from keyplan.wire import AttributeValue
@@ -220,11 +220,10 @@ class TextTemplate(KeyTemplate):
     def _narrowed(self, head: str, slot: Slot, criterion: Criterion) -> KeyRange:
         if criterion.operator == "prefix":
             return self._starting_with(head, slot, criterion.value)
-        slot.field.check(criterion.value)
-        operator, bound = rounded_bound(criterion.operator, criterion.value, slot.spelling.floor(criterion.value))
-        if bound is None:
-            return EVERYTHING if operator == "gt" else NOTHING
-        first = head + slot.write(bound)
+        operator, bound = slot.bound(criterion.operator, criterion.value)
+        if not bound:
+            return EVERYTHING if operator in ("ge", "gt") else NOTHING
+        first = head + bound
         ends_key = slot is self.slots[-1] and not slot.after
         return _compared(operator, first, None if ends_key else successor(first + slot.after[:1]))
 

@@ -90,6 +90,8 @@ class Call:
         if error.code == "ResourceNotFoundException":
             fix = "Check its name and region, or create it with `keyplan migrate --apply` or `db.create_table()`"
             return TableMismatch(f"There is no table {self.table_name!r}, or it is not active yet. {fix}.")
+        if "does not have the specified index" in error.message:
+            return ServiceError(error.code, f"{error.message}. If it is new, add it with `keyplan migrate --apply`.")
         return error
 
     def require_own(self, schema: EntitySchema) -> None:

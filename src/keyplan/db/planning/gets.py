@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from keyplan.db.errors import TooLarge, Unprocessed
+from keyplan.db.errors import Contention, TooLarge, Unprocessed
 from keyplan.db.planning.call import MAX_ATTEMPTS, Call, Steps, backoff
 from keyplan.model.errors import InvalidValue
 from keyplan.model.schema import EntitySchema, schema_of
 from keyplan.wire import Item, Json
+from keyplan.wire.faults import ServiceError
 from keyplan.wire.limits import MAX_BATCH_GET_KEYS, MAX_TRANSACTION_ITEMS
 
 
@@ -86,7 +87,20 @@ def _fetch_atomically(call: Call, keys: Sequence[Item]) -> Steps[list[Item | Non
     if not distinct:
         return []
     gets = [{"Get": {"TableName": call.table_name, "Key": key}} for key in distinct.values()]
-    reply = yield from call.send_metered("TransactGetItems", {"TransactItems": gets})
+    reply = yield from _between_writes(call, gets)
     found = {one: (response or {}).get("Item") for one, response in zip(distinct, reply["Responses"], strict=True)}
     call.cost.scanned += sum(item is not None for item in found.values())
     return [found[call.identity(key)] for key in keys]
+
+
+def _between_writes(call: Call, gets: list[Json]) -> Steps[Json]:
+    """DynamoDB cancels the read while a transaction is writing one of its items."""
+    for attempt in range(1, MAX_ATTEMPTS + 1):
+        try:
+            return (yield from call.send_metered("TransactGetItems", {"TransactItems": gets}))
+        except ServiceError as error:
+            codes = {reason.get("Code") for reason in error.details.get("CancellationReasons", ())}
+            if codes - {"None"} != {"TransactionConflict"}:
+                raise
+        yield backoff(attempt)
+    raise Contention(f"These items were being written each of the {MAX_ATTEMPTS} times that they were read")

@@ -1,7 +1,6 @@
 """Changing an item's primary key, which DynamoDB can only do by deleting one item and creating another."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from keyplan.db.planning.derived import derived_operations
@@ -11,6 +10,7 @@ from keyplan.db.planning.operations import Operation, encode, sent_with, within_
 from keyplan.db.planning.preconditions import Precondition, attributes_holding, unchanged
 from keyplan.db.planning.updates import Update
 from keyplan.model.changes import Change
+from keyplan.model.comparing import comparable
 from keyplan.model.conditions import Condition
 from keyplan.model.errors import InvalidValue
 from keyplan.model.paths import Path
@@ -21,7 +21,8 @@ def plan_move(old: Any, new: Any, changes: Sequence[Change[Any]], when: Conditio
     (schema, source), (new_schema, target) = locate(old), locate(new)
     if new_schema is not schema:
         raise InvalidValue(f"A {schema.name} cannot move to the key of a {new_schema.name}")
-    if any(name in vars(new) and vars(new)[name] != vars(old).get(name, old) for name in schema.attributes):
+    offered = schema.attributes.keys() & vars(new).keys()
+    if any(name not in vars(old) or comparable(vars(new)[name]) != comparable(vars(old)[name]) for name in offered):
         raise InvalidValue("A move takes only the key from its target. Give other new values as changes, after it")
     if source != target:
         schema.key_of(vars(new))  # a new key has more to meet than one that is looked up
@@ -39,7 +40,9 @@ class _Move(Update):
         super().__init__(old, changes, when)
         # A part that the caller left alone stays as it is stored, however it was typed to find the item.
         self._parts = {
-            name: getattr(new, name) for name in self.schema.parts if getattr(new, name) != getattr(old, name)
+            name: getattr(new, name)
+            for name, part in self.schema.parts.items()
+            if not part.options.normalise or getattr(new, name) != getattr(old, name)
         }
 
     def plan_unread(self) -> None:
@@ -50,16 +53,13 @@ class _Move(Update):
         assert stored is not None
         schema = self.schema
         old = self.decoded(stored)
-        computed = {schema.fields[name]: self.changed(name, stored, old) for name in self._changes}
-        self.entity = replace(
-            old, **self._parts, **{field.name: field.decode(value) for field, value in computed.items()}
-        )
+        self.entity, computed = self.applied(self._changes, stored, old, **self._parts)
 
         # Attributes are carried as stored, so that what the model does not know of survives at any depth.
         rebuilt = [*self.key, *schema.index_attributes, *attributes_holding(schema, schema.parts)]
         encoded = encode(schema, self.entity)
         carried = stored | {name: encoded.get(name) for name in rebuilt}
-        carried |= {field.stored_as: value for field, value in computed.items() if field.is_stored}
+        carried |= {field.stored_as: computed[field.name] for field in schema.stored_fields if field.name in computed}
         item = within_limit(schema, self.entity, {name: value for name, value in carried.items() if value is not None})
 
         self.entity = schema.decode(item)

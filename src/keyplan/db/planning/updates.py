@@ -1,6 +1,6 @@
 """Partial updates, which must leave every index key and derived row as the model says."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -15,10 +15,14 @@ from keyplan.db.planning.writes import Write, require_writable
 from keyplan.model.changes import Change, apply_changes
 from keyplan.model.conditions import Condition
 from keyplan.model.errors import InvalidValue, brief
+from keyplan.model.fields import Field
 from keyplan.model.layouts import Layout
 from keyplan.model.paths import Path
 from keyplan.model.templates import KeyTemplate
 from keyplan.wire import AttributeValue, Item
+
+Computed = dict[str, AttributeValue | None]
+"""Values to store, by name. None removes one."""
 
 
 def plan_update(key: Any, changes: Sequence[Change[Any]], when: Condition[Any] | None) -> "Update":
@@ -41,15 +45,18 @@ class Update(Write):
             self._changes.setdefault(change.path.field.name, []).append(change)
         self._replaced = {name: own[0].value for name, own in self._changes.items() if own[0].replaces_field}
         # Derived rows, and an entity's own checks, may depend on any field.
-        self._needs_whole = bool(schema.derivations) or hasattr(schema.entity_class, "__post_init__")
+        self._needs_whole = bool(schema.derivations) or schema.has_post_init
         self._foreign: set[Place] = set()
-        touched = [entry for entry in schema.entries if not entry.names.isdisjoint(self._changes)]
-        self._owners: dict[KeyTemplate, list[Layout]] = {
-            template: [owner for owner in schema.entries if template in owner.owned]
-            for entry in touched
+
+    def _owners(self, changed: Collection[str]) -> dict[KeyTemplate, list[Layout]]:
+        """Each index key that may change with these fields, and the entries that decide whether it is there."""
+        entries = self.schema.entries
+        return {
+            template: [owner for owner in entries if template in owner.owned]
+            for entry in entries
+            if not entry.names.isdisjoint(changed)
             for template in entry.owned
         }
-        """Each index key that may change, with the entries that decide whether it is there."""
 
     def _checked(self, changes: Sequence[Change[Any]]) -> list[Change[Any]]:
         version = self.schema.version
@@ -78,9 +85,9 @@ class Update(Write):
         after.update(self._replaced)
         schema.check_plain_keys(self._replaced)
         values = {name: getattr(self._subject, name) for name in schema.parts} | after
-        index_keys: dict[str, AttributeValue | None] = {}
+        index_keys: Computed = {}
         kept: list[str] = []
-        for template, owners in self._owners.items():
+        for template, owners in self._owners(self._changes).items():
             verdicts = {owner.admits(after) for owner in owners}
             if verdicts == {False}:
                 index_keys[template.attribute] = None
@@ -114,13 +121,14 @@ class Update(Write):
         assert stored is not None
         schema = self.schema
         old = self.decoded(stored)
-        deciding = {name for owners in self._owners.values() for owner in owners for name in owner.names}
+        deciding = {name for owners in self._owners(self._changes).values() for owner in owners for name in owner.names}
         deciding.update(schema.fields if self._needs_whole else self._changes.keys() - self._replaced.keys())
-        computed = {name: self.changed(name, stored, old) for name in self._changes if name in deciding}
-        new = replace(old, **{name: schema.fields[name].decode(value) for name, value in computed.items()})
-        schema.check_plain_keys(self._replaced)
-        wanted = schema.index_keys(vars(new))
-        expressions = self._expressions(computed, {one.attribute: wanted.get(one.attribute) for one in self._owners})
+        new, computed = self.applied([name for name in self._changes if name in deciding], stored, old)
+        if schema.has_post_init and locate(new) != locate(old):
+            raise InvalidValue(f"{schema.name}.__post_init__ would change this item's key, which takes a move")
+        schema.check_plain_keys(self._replaced | {name: getattr(new, name) for name in computed})
+        wanted, touched = schema.index_keys(vars(new)), self._owners({*self._changes, *computed})
+        expressions = self._expressions(computed, {one.attribute: wanted.get(one.attribute) for one in touched})
         watched = attributes_holding(schema, deciding | self.precondition.names)
         condition = unchanged(expressions, schema, stored, watched)
         self.entity = new if schema.derivations else None
@@ -134,24 +142,31 @@ class Update(Write):
             stored, {fields[name].stored_as: fields[name].check(value) for name, value in self._replaced.items()}
         )
 
-    def changed(self, name: str, stored: Item, old: Any) -> AttributeValue | None:
-        """A field's stored value after its changes. It is worked on as stored, to keep members the model lacks."""
-        field = self.schema.fields[name]
-        current = stored.get(field.stored_as) if field.is_stored else field.encode(getattr(old, name))
-        return apply_changes(current, self._changes[name])
+    def applied(self, names: Iterable[str], stored: Item, old: Any, /, **parts: Any) -> tuple[Any, Computed]:
+        """The entity after the changes to these fields, and what to store for each field that is then different."""
+        fields = self.schema.fields
 
-    def _expressions(
-        self, computed: dict[str, AttributeValue | None], index_keys: dict[str, AttributeValue | None]
-    ) -> Expressions:
+        def current(field: Field) -> AttributeValue | None:
+            return stored.get(field.stored_as) if field.is_stored else field.encode(getattr(old, field.name))
+
+        # They are worked on as stored, to keep members that the model lacks.
+        computed = {name: apply_changes(current(fields[name]), self._changes[name]) for name in names}
+        new = replace(old, **parts, **{name: fields[name].decode(value) for name, value in computed.items()})
+        for name, field in self.schema.attributes.items() if self.schema.has_post_init else ():
+            if not field.reads_as(computed[name] if name in computed else current(field), getattr(new, name)):
+                computed[name] = field.encode(getattr(new, name))
+        return new, computed
+
+    def _expressions(self, computed: Computed, index_keys: Computed) -> Expressions:
         expressions = Expressions()
-        for name, changes in self._changes.items():
+        for name in self._changes | computed:
             field = self.schema.fields[name]
             if not field.is_stored or field.stored_as in self.key:
                 continue
             if name in computed:
                 expressions.assign((field.stored_as,), computed[name])
             else:
-                for change in changes:
+                for change in self._changes[name]:
                     expressions.change(change)
         for attribute, key in index_keys.items():
             expressions.assign((attribute,), key)
