@@ -142,3 +142,9 @@ def test_a_table_inside_a_loop_is_reported(tmp_path):
 def test_a_template_with_no_table_says_so(tmp_path):
     with pytest.raises(FormatError, match="no resource of type AWS::DynamoDB::Table"):
         opened(tmp_path, {"Resources": {"Queue": {"Type": "AWS::SQS::Queue"}}})
+
+
+@pytest.mark.parametrize("resources", ["${file(db.yml)}", ["${file(db.yml)}"], {"Resources": "${file(db.yml):All}"}])
+def test_a_file_that_a_serverless_framework_file_includes_is_named(tmp_path, resources):
+    with pytest.raises(FormatError, match=r"it includes 'db\.yml', which is not read"):
+        opened(tmp_path, yaml.safe_dump({"service": "shop", "resources": resources}), "serverless.yml")

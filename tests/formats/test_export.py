@@ -3,6 +3,7 @@ import re
 
 import cfnlint.api
 import pytest
+import yaml
 
 from keyplan import Table
 from keyplan.formats.errors import FormatError
@@ -116,6 +117,30 @@ def test_what_a_format_cannot_hold_or_dynamodb_would_refuse_is_not_exported():
         export_tables([Table("abc", settings={"ResourcePolicy": "{}"})], "terraform")
     with pytest.raises(FormatError, match="DynamoDB would refuse"):
         export_tables([Table("abc", settings={"BillingMode": "PROVISIONED"})], "cloudformation")
+
+
+def test_a_resource_policy_takes_cloudformation_s_form():
+    statement = {"Effect": "Deny", "Principal": "*", "Action": "dynamodb:Scan", "Resource": "*"}
+    policy = {"Version": "2012-10-17", "Statement": [statement]}
+    text, _ = export_tables([Table("abc", settings={"ResourcePolicy": json.dumps(policy)})], "cloudformation")
+    assert yaml.safe_load(text)["Resources"]["AbcTable"]["Properties"]["ResourcePolicy"] == {"PolicyDocument": policy}
+    assert cfnlint.api.lint(text) == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"DeletionProtection": True}, "has no DeletionProtection"),
+        ({"SSESpecification": {"Enable": True}}, "has no SSESpecification.Enable"),
+        ({"Tags": [{"Key": "a", "Value": "b", "Note": "c"}]}, "has no Tags.Note"),
+        ({"ResourcePolicy": {}}, "Expected `str"),
+        ({"ResourcePolicy": "all"}, "is not JSON"),
+        ({"GlobalTableSourceArn": "arn"}, "GlobalTableSourceArn, which cannot be exported"),
+    ],
+)
+def test_a_setting_that_would_not_deploy_as_meant_is_not_exported(settings, cause):
+    with pytest.raises(FormatError, match=cause):
+        export_tables([Table("abc", settings=settings)], "cloudformation")
 
 
 def test_the_table_can_be_renamed():

@@ -1,14 +1,13 @@
-"""CloudFormation, SAM and Serverless Framework templates."""
+"""Reading CloudFormation, SAM and Serverless Framework templates."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from keyplan.formats.errors import FormatError
 from keyplan.formats.tables.descriptions import member, objects, only, read_description
 from keyplan.formats.tables.imported import INDEX_GROUPS, STRUCTURE, ImportedTable
 from keyplan.formats.tables.intrinsics import Resolver, Unknown
-from keyplan.model.table import Table
 from keyplan.wire import Json
 
 TABLE_TYPES = ("AWS::DynamoDB::Table", "AWS::DynamoDB::GlobalTable", "AWS::Serverless::SimpleTable")
@@ -36,6 +35,8 @@ def is_template(document: Any) -> bool:
 
 def table_resources(document: Json, problems: list[str], source: str) -> Iterator[tuple[str, Json, Resolver]]:
     service = None if "resources" not in document else document
+    for name in dict.fromkeys(re.findall(r"\$\{file\(([^)]*)\)", str(member(service, "resources")))):
+        problems.append(f"{source}: it includes {name!r}, which is not read. To open a table there, give that file.")
     for template in [document] if service is None else objects(service["resources"]) or [service["resources"]]:
         resources = member(template, "Resources")
         for name, resource in resources.items() if isinstance(resources, dict) else ():
@@ -117,35 +118,3 @@ def _capacity(shared: Json, regional: Json) -> Json:
         provisioned[f"{side}CapacityUnits"] = member(settings, f"{side}CapacityUnits") or floor
         on_demand[f"Max{side}RequestUnits"] = member(regional.get(most) or shared.get(most), f"Max{side}RequestUnits")
     return {"ProvisionedThroughput": provisioned, "OnDemandThroughput": on_demand}
-
-
-def template_of(tables: Sequence[tuple[Table, Json]]) -> Json:
-    """Each table comes with its CreateTable request."""
-    resources: Json = {}
-    for table, definition in tables:
-        name = "".join(word[0].upper() + word[1:] for word in re.findall("[A-Za-z0-9]+", definition["TableName"]))
-        name = name[:200].removesuffix("Table") + "Table"
-        resources[name + str(len(resources) + 1) if name in resources else name] = {
-            "Type": TABLE_TYPES[0],
-            # Deleting the stack, or a change that replaces the table, must not take the data with it.
-            "DeletionPolicy": "Retain",
-            "UpdateReplacePolicy": "Retain",
-            "Properties": _properties(table, definition),
-        }
-    return {"AWSTemplateFormatVersion": "2010-09-09", "Resources": resources}
-
-
-def _properties(table: Table, definition: Json) -> Json:
-    properties = dict(definition)
-    stream, encryption = properties.pop("StreamSpecification", {}), properties.pop("SSESpecification", {})
-    if stream.get("StreamEnabled"):
-        properties["StreamSpecification"] = only(stream, "StreamViewType")
-    if encryption.get("Enabled"):
-        kind = {"SSEType": "KMS"} if "KMSMasterKeyId" in encryption else {}
-        properties["SSESpecification"] = {"SSEEnabled": True, **kind, **only(encryption, "SSEType", "KMSMasterKeyId")}
-    if table.ttl:
-        properties["TimeToLiveSpecification"] = {"AttributeName": table.ttl, "Enabled": True}
-    if "{{resolve:" in str(properties):
-        cause = "CloudFormation would replace with a stored secret or parameter"
-        raise FormatError(f"{table.name} has text with {{{{resolve:, which {cause}. Use --as terraform.")
-    return properties
