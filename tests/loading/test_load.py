@@ -286,3 +286,16 @@ def test_standard_input_can_be_loaded():
     command = [sys.executable, "-m", "keyplan", "load", sys.modules[Note.__module__].__file__, "Note", "-"]
     subprocess.run([*command, "--db", "notes.db"], input=SAVINGS["tabs.tsv"].encode(), check=True, capture_output=True)
     assert notes() == NOTES
+
+
+def test_a_lone_row_with_no_header_is_not_taken_for_an_empty_file():
+    result = load("a,Tea\n")
+    assert (result.status, "Put a header above it" in result.err) == (1, True)
+    assert "Loaded 0 items" in load("note_id,title\n").out
+
+
+def test_another_table_s_items_settle_their_dates_as_any_rows_do():
+    days = {"a": "01/02/2024", "b": "03/25/2024"}
+    rows = [{"note_id": {"S": name}, "title": {"S": "Tea"}, "due": {"S": day}} for name, day in days.items()]
+    assert load(lines(rows), name="rows.jsonl").status == 0
+    assert [note.due for note in notes()] == [date(2024, 1, 2), date(2024, 3, 25)]

@@ -106,7 +106,7 @@ def _summary(loaded: Loaded, target: Target, *, has_entities: bool) -> str:
     only = counts[0][0] if len(counts) == 1 else None
     text = f"Loaded {total:,} {f'{only} ' if only else ''}item{'s' * (total != 1)} into {target}"
     if not total:
-        return f"{text}, as the file has no rows."
+        return f"{text}, as the file has no rows to load."
     text += f" ({kinds})" if kinds and not only else ""
     text += f", replacing {loaded.replaced:,}" if loaded.replaced else ""
     return text + (f", and skipped {loaded.invalid:,} bad row{'s' * (loaded.invalid != 1)}." if loaded.invalid else ".")

@@ -1,4 +1,4 @@
-"""Parsing JSON and YAML, with exact numbers and with errors that name the line."""
+"""Parsing JSON, with exact numbers and with errors that name the line."""
 
 import json
 import re

@@ -84,7 +84,7 @@ class Load:
         if loaded.counts and (unseen := binder.unseen_columns):
             raise LoadFailed(f"No row has {brief(unseen[0])}, which --map names. Nothing was written.")
         if derived:
-            loaded.notes.append(f"{derived:,} derived rows were not read; derived rows are made from their sources.")
+            loaded.notes.append(f"Derived rows are made from their sources, so the file's {derived:,} went unread.")
         return loaded
 
 

@@ -39,20 +39,20 @@ def load_model(spec: str, report: Report = warn) -> Table:
     return _reported(tables, report)[0]
 
 
-def open_tables(spec: str | None, target: Target, report: Report = warn) -> list[Table]:
+def open_tables(spec: str | None, target: Target) -> list[Table]:
     """MODEL's tables or, with no MODEL, the target's own: the one that `--table` names, or else all of them."""
     if spec is not None:
-        return load_tables(spec, report)
+        return load_tables(spec)
     from keyplan.loading.live import live_tables
 
-    return _reported(live_tables(target), report)
+    return _reported(live_tables(target), warn)
 
 
-def open_table(spec: str | None, target: Target, report: Report = warn) -> Table:
+def open_table(spec: str | None, target: Target) -> Table:
     """MODEL's table or, with no MODEL, the target's own."""
     if spec is not None:
-        return load_model(spec, report)
-    tables = open_tables(None, target, report)
+        return load_model(spec)
+    tables = open_tables(None, target)
     if len(tables) > 1:
         raise UsageError(f"Choose a table with --table. {target} has: {', '.join(table.name for table in tables)}.")
     return tables[0]

@@ -218,6 +218,7 @@ class Binder:
             with suppress(ValueError):
                 if row.problem or self._is_item(row):
                     continue
+                row = self._without_tags(row)
                 if schema := self._schema_of(row):
                     bound = self._columns(schema, tuple(row.values), row.delimiter).bound
                     names = [name for one, name, _ in bound if getattr(one.codec.present, "kind", None) in kinds]

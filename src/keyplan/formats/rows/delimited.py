@@ -76,6 +76,8 @@ def csv_rows(
         if count > 1 and (label := _totals_label(last)):
             previous.problem = f"it looks like a row of totals. If it is data, write {label} as '{label}'"
         yield previous
+    elif not any(map(is_known, names)):
+        raise FormatError(f"{prefix}line {skipped + 1} is its only row, and names no field. Put a header above it.")
 
 
 def _is_text(line: str) -> bool:
