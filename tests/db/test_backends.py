@@ -1,4 +1,5 @@
 import inspect
+import json
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import pytest
 from botocore.stub import Stubber
 
 import keyplan
-from keyplan import AsyncDb, Attr, Db, Entity, Key, KeyplanError, Part, Table, TableMismatch, Unreachable
+from keyplan import AsyncDb, Attr, Db, Entity, Key, KeyplanError, Part, ServiceError, Table, TableMismatch, Unreachable
 from keyplan.errors import UsageError
 from keyplan.testing import mock_dynamodb
 from tests.db.desk import desk, key, ticket
@@ -80,6 +81,22 @@ def test_the_users_client_keeps_its_hooks_and_its_own_replies(own_endpoint):
     assert client.get_item(TableName="blobs-staging", Key={"pk": {"S": "b"}})["Item"]["B"] == {"B": b"\x00\xff"}
 
 
+def test_hooks_can_change_our_requests_and_botocore_still_refuses_wrong_ones(own_endpoint):
+    client, sent = boto3.client("dynamodb", endpoint_url=own_endpoint), []
+    client.meta.events.register("before-parameter-build", lambda params, **_: params.update(TableName="redirected"))
+    client.meta.events.register("before-send", lambda request, **_: sent.append(request))
+    Db.aws(blobs, client).create_table()
+    db = Db.aws(blobs, client)
+    db.put(BLOB)
+    client.put_item(TableName="blobs", Item=client.get_item(TableName="blobs", Key={"pk": {"S": "b"}})["Item"])
+    ours, botocores = sent[-3], sent[-1]
+    assert json.loads(ours.body) == json.loads(botocores.body) | {"ReturnConsumedCapacity": "INDEXES"}
+    assert json.loads(ours.body)["TableName"] == "redirected"
+    assert ours.headers.keys() == botocores.headers.keys()
+    with pytest.raises(ServiceError, match=r"Unknown parameter.*ConditionExpresion"):
+        db.request("DeleteItem", {"Key": {"pk": {"S": "b"}}, "ConditionExpresion": "B = B"})
+
+
 def test_a_mocked_or_stubbed_client_works():
     with mock_dynamodb():
         db = Db.aws(blobs)
@@ -101,7 +118,10 @@ def test_a_loopback_endpoint_never_gets_real_credentials(own_endpoint, monkeypat
     assert b"Credential=local/" in signatures[0]
 
 
-def test_a_wrong_endpoint_or_client_is_explained():
+def test_a_wrong_endpoint_or_client_is_explained(aio):
+    for kind, client in ((AsyncDb, boto3.client("dynamodb")), (Db, aio[1])):
+        with pytest.raises(UsageError, match="Db takes a boto3 client, and AsyncDb an aiobotocore one"):
+            kind.aws(blobs, client)
     with pytest.raises(UsageError, match="not an endpoint's URL"):
         Db.endpoint(blobs, "localhost:8000")
     with pytest.raises(UsageError, match="not a resource"):

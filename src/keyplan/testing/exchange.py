@@ -5,8 +5,8 @@ from typing import Any
 from botocore.awsrequest import AWSResponse
 
 from keyplan.server.replies import Door, answer
-from keyplan.testing.shapes import ReplyParser
 from keyplan.wire import Json
+from keyplan.wire.botocore_shapes import ReplyParser
 
 _PARSER = ReplyParser()
 

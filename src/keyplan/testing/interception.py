@@ -18,8 +18,8 @@ from keyplan.engine import Engine
 from keyplan.testing.blocks import block, current, local_from
 from keyplan.testing.exchange import Exchange
 from keyplan.testing.local import LocalDynamoDB
-from keyplan.testing.shapes import plain_request_body
 from keyplan.wire import Json
+from keyplan.wire.botocore_shapes import plain_request_body
 
 DEFAULT_REGION = "us-east-1"
 DUMMY_CREDENTIALS = {"aws_access_key_id": "keyplan", "aws_secret_access_key": "keyplan"}

@@ -11,12 +11,15 @@ from urllib.parse import urlsplit
 
 import msgspec
 from botocore import xform_name
+from botocore.client import BaseClient
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
+from botocore.serialize import JSONSerializer
 
 from keyplan.db.errors import Unreachable
 from keyplan.errors import UsageError
 from keyplan.wire import Json
 from keyplan.wire.binary import with_bytes
+from keyplan.wire.botocore_shapes import plain_request_body
 from keyplan.wire.faults import ServiceError
 
 _OURS: ContextVar[bool] = ContextVar("keyplan_request", default=False)
@@ -67,6 +70,34 @@ def _decode_reply(response_dict: Json, customized_response_dict: Json, **_: Any)
         response_dict["body"] = b"{}"
 
 
+class _RequestWriter:
+    """Stands in for a client's serialiser, which walks each attribute value twice in Python.
+
+    Event hooks have seen the parameters by now. Requests that are not ours, or not plainly valid, go the usual way.
+    """
+
+    def __init__(self, usual: Any, unchecked: JSONSerializer) -> None:
+        self._usual = usual
+        self._unchecked = unchecked
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._usual, name)
+
+    def serialize_to_request(self, parameters: Json, operation: Any) -> Any:
+        if _OURS.get() and operation.input_shape and (body := plain_request_body(operation, parameters)):
+            return self._unchecked.serialize_to_request({}, operation) | {"body": body}
+        return self._usual.serialize_to_request(parameters, operation)
+
+
+def _take_over_json(client: Any) -> None:
+    client.meta.events.register("before-parse.dynamodb", _decode_reply, unique_id="keyplan-decode-reply")
+    # botocore has no hook for this. A client that is built another way is left as it is.
+    usual = getattr(client, "_serializer", None)
+    unchecked = getattr(usual, "_serializer", usual)
+    if type(unchecked) is JSONSerializer and not isinstance(usual, _RequestWriter):
+        client._serializer = _RequestWriter(usual, unchecked)
+
+
 def _in_wire_format(reply: Json) -> Json:
     reply.pop("ResponseMetadata", None)
     # A stubbed or mocked client answers without HTTP, in botocore's own types.
@@ -100,7 +131,9 @@ class _ClientTransport:
     def __init__(self, client: Any, *, owns_client: bool = False) -> None:
         if not hasattr(client, "get_item") or not hasattr(client, "transact_write_items"):
             raise UsageError("Expected a DynamoDB client, as from `boto3.client('dynamodb')`, not a resource or table")
-        client.meta.events.register("before-parse.dynamodb", _decode_reply, unique_id="keyplan-decode-reply")
+        if isinstance(client, BaseClient) and hasattr(client, "__aenter__") != isinstance(self, AioBotoTransport):
+            raise UsageError("Db takes a boto3 client, and AsyncDb an aiobotocore one")
+        _take_over_json(client)
         self._client = client
         self._owns_client = owns_client
 
