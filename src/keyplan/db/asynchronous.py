@@ -193,7 +193,7 @@ class AsyncDb(Watched):
 
     async def _perform(self, step: Request | list[Request] | float) -> Any:
         if isinstance(step, Request):
-            return await self.transport.call(*step)
+            return await self.transport.call(step.operation, step.body)
         if isinstance(step, list):
             return await asyncio.gather(*map(self._perform, step))
         return await asyncio.sleep(step)

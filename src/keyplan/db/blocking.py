@@ -225,7 +225,7 @@ class Db(Watched):
 
     def _perform(self, step: Request | list[Request] | float) -> Any:
         if isinstance(step, Request):
-            return self.transport.call(*step)
+            return self.transport.call(step.operation, step.body)
         if isinstance(step, list):
             if isinstance(self.transport, EmbeddedTransport):
                 return list(map(self._perform, step))  # the engine answers one call at a time

@@ -69,10 +69,10 @@ class Cost:
         reported = reply.get("ConsumedCapacity") or ()
         for consumed in (reported,) if isinstance(reported, dict) else reported:
             # A transaction that is replayed by its token is charged as a read.
-            is_read = operation in _READS or _only_selects(request) or _is_replay(consumed)
+            is_read = operation in _READS or _is_replay(consumed) or ("Execute" in operation and _only_selects(request))
             table_units = consumed.get("CapacityUnits", 0.0)
             for group in ("GlobalSecondaryIndexes", "LocalSecondaryIndexes"):
-                for index, share in consumed.get(group, {}).items():
+                for index, share in consumed[group].items() if group in consumed else ():
                     self.charge(index, share["CapacityUnits"], is_read=is_read)
                     table_units -= share["CapacityUnits"]
             if table_units:

@@ -50,14 +50,18 @@ class Bill:
         return reply
 
     def _report(self, name: str, usage: Usage, repeated_as: str | None) -> Json:
-        def figure(units: float) -> Json:
-            return {"CapacityUnits": units, repeated_as: units} if repeated_as else {"CapacityUnits": units}
-
-        index_units = sum(units for index, units in usage.indexes.items() if not index.vector)
-        report = {"TableName": name, **figure(usage.table + usage.unbooked + index_units)}
+        total = usage.table + usage.unbooked
+        for index, amount in usage.indexes.items():
+            total += 0 if index.vector else amount
+        report = _figure(total, repeated_as)
+        report["TableName"] = name
         if self._by_index:
-            report["Table"] = figure(usage.table)
+            report["Table"] = _figure(usage.table, repeated_as)
             for index, amount in usage.indexes.items():
-                part = {"VectorWriteRequestBytes": amount} if index.vector else figure(amount)
+                part = {"VectorWriteRequestBytes": amount} if index.vector else _figure(amount, repeated_as)
                 report.setdefault(index.kind, {})[index.name] = part
         return report
+
+
+def _figure(units: float, repeated_as: str | None) -> Json:
+    return {"CapacityUnits": units, repeated_as: units} if repeated_as else {"CapacityUnits": units}

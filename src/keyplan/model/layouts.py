@@ -28,6 +28,11 @@ class Layout(Struct, frozen=True, eq=False, dict=True):
         return self.partition + self.sort
 
     @cached_property
+    def borrowed(self) -> tuple[KeyTemplate, ...]:
+        """The key attributes that are there anyway, as the table's keys or as ordinary attributes."""
+        return tuple(template for template in self.templates if template not in self.owned)
+
+    @cached_property
     def partition_outline(self) -> tuple[tuple[str, ...], ...]:
         return tuple(template.outline for template in self.partition)
 
@@ -52,6 +57,12 @@ class Layout(Struct, frozen=True, eq=False, dict=True):
     def admits(self, known: Mapping[str, Any]) -> bool | None:
         """Whether an item with these values stands here. None if that depends on other fields."""
         verdict = True if self.condition is None else self.condition.settle(known)
-        if verdict is False or any(known.get(name, True) is None for name in self.optional_names):
+        if verdict is False:
             return False
-        return True if verdict is True and self.optional_names <= known.keys() else None
+        is_decided = verdict is True
+        for name in self.optional_names:
+            if name not in known:
+                is_decided = False
+            elif known[name] is None:
+                return False
+        return is_decided or None

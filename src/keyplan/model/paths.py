@@ -1,5 +1,6 @@
 """The way from an entity to one of its values: a field, then any steps into lists, dicts and dataclasses."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -20,7 +21,7 @@ class Step(NamedTuple):
     """That dataclass, if it has a `__post_init__`."""
 
 
-class Path(Struct, frozen=True):
+class Path(Struct, frozen=True, dict=True):
     field: Field
     codec: Codec
     steps: tuple[Step, ...] = ()
@@ -30,7 +31,7 @@ class Path(Struct, frozen=True):
         steps = "".join(f".{step.given}" if step.member else f"[{step.given!r}]" for step in self.steps)
         return f"{self.field}{steps}{'.size()' if self.is_size else ''}"
 
-    @property
+    @cached_property
     def stored(self) -> tuple[str | int, ...]:
         return (self.field.stored_as, *(step.stored for step in self.steps))
 
@@ -39,7 +40,7 @@ class Path(Struct, frozen=True):
         """None where the path ends at a member of a list or dict."""
         return self.steps[-1].member if self.steps else self.field
 
-    @property
+    @cached_property
     def absences(self) -> list[Any]:
         """What this path reads as when the first thing missing is the attribute, or the first step, and so on."""
         fields = (self.field, *(step.member for step in self.steps))

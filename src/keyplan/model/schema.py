@@ -79,7 +79,9 @@ class EntitySchema:
         return next((layout for layout in (self.key, *self.entries) if layout.index is index), None)
 
     def key_of(self, values: Mapping[str, Any], *, is_new: bool = True) -> Item:
-        key = {template.attribute: template.build(values, is_new=is_new) for template in self.key.templates}
+        key = {self._partition.attribute: self._partition.build(values, is_new=is_new)}
+        if self._sort:
+            key[self._sort.attribute] = self._sort.build(values, is_new=is_new)
         for rival in self.rivals:
             if rival.parse_key(key) is not None:
                 raise InvalidValue(
@@ -110,9 +112,8 @@ class EntitySchema:
     def check_plain_keys(self, values: Mapping[str, Any]) -> None:
         """An attribute that is itself an index key has a key's limits."""
         for entry in self.entries:
-            for template in entry.templates:
-                is_plain = template not in entry.owned and template not in self.key.templates
-                if is_plain and values.get(template.fields[0].name) is not None:
+            for template in entry.borrowed:
+                if template not in self.key.templates and values.get(template.fields[0].name) is not None:
                     template.build(values)
 
     def parse_key(self, item: Item) -> dict[str, Any] | None:

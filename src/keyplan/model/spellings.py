@@ -90,8 +90,9 @@ def _padded(digits: int, places: int, kind: Callable[[str], Any]) -> Spelling:
     def write(value: Any) -> str:
         if value < 0:
             raise InvalidValue(f"cannot be negative in a padded key, as {value} would sort out of order")
-        text = format(Decimal(value).copy_abs(), form)  # no sign on a negative zero
-        if len(text) > len(picture) or kind(text) != value:
+        # A Decimal's zero can have a sign.
+        text = format(Decimal(value).copy_abs(), form) if places else int.__repr__(value).zfill(digits)
+        if len(text) > len(picture) or (places and kind(text) != value):
             raise InvalidValue(f"does not fit its key, which has room for {picture}: {value}")
         return text
 

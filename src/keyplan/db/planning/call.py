@@ -4,6 +4,8 @@ import random
 from collections.abc import Generator
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec import Struct
+
 from keyplan.db.cost import Cost
 from keyplan.db.errors import TableMismatch
 from keyplan.model.errors import InvalidValue
@@ -15,7 +17,7 @@ from keyplan.wire.faults import ServiceError
 T = TypeVar("T")
 
 
-class Request(NamedTuple):
+class Request(Struct):
     operation: str
     body: Json
 
@@ -78,7 +80,7 @@ class Call:
         except ServiceError as error:
             raise self._explained(error) from None
         for request, reply in zip(requests, replies, strict=True):
-            self._record(*request, reply)
+            self._record(operation, request.body, reply)
         return replies
 
     def _record(self, operation: str, body: Json, reply: Json) -> None:
@@ -104,4 +106,4 @@ class Call:
 
 def identity(table: Table, item: Item) -> tuple[str, ...]:
     """An item's key in a form that can be hashed."""
-    return tuple(raw for name in table.key_attributes for raw in item[name].values())
+    return tuple([raw for name in table.key_attributes for raw in item[name].values()])

@@ -50,7 +50,10 @@ class Expressions:
         return placeholder
 
     def path(self, steps: tuple[str | int, ...]) -> str:
-        return "".join(f"[{step}]" if isinstance(step, int) else f".{self.name(step)}" for step in steps)[1:]
+        text = ""
+        for step in steps:
+            text += f"[{step}]" if isinstance(step, int) else f".{self.name(step)}"
+        return text[1:]
 
     def holds(self, attribute: str, stored: AttributeValue | None) -> str:
         name = self.name(attribute)

@@ -34,8 +34,6 @@ class Precondition:
         self._absence = absence
         self._when = when
         self._version: Comparison | None = None
-        self.parts = {name: getattr(key, name) for name, part in schema.parts.items() if not part.options.normalise}
-        """The key's parts as they are stored. A normalised part may have been typed another way."""
         if locks and schema.version and schema.version.name in vars(key):
             version = vars(key)[schema.version.name]
             schema.version.check(version)
@@ -45,10 +43,17 @@ class Precondition:
         self._unsettled: bool | Condition[Any] = True
         if when is not None:
             schema.require_own(require_condition(when).paths())
-            self._unsettled = when.settle(self.parts)
+            parts = self._parts()
+            self._unsettled = when.settle(parts)
             # As in DynamoDB, a missing item is one whose attributes are all missing.
-            if absence == "allowed" and when.settle(dict.fromkeys(schema.fields) | self.parts) is not True:
+            if absence == "allowed" and when.settle(dict.fromkeys(schema.fields) | parts) is not True:
                 self._absence = "refused"
+
+    def _parts(self) -> dict[str, Any]:
+        """The key's parts as they are stored. A normalised part may have been typed another way."""
+        return {
+            name: getattr(self._key, name) for name, part in self._schema.parts.items() if not part.options.normalise
+        }
 
     @property
     def is_empty(self) -> bool:
@@ -68,7 +73,7 @@ class Precondition:
     @property
     def assured(self) -> dict[str, Any]:
         """Values that the item has if the write goes ahead."""
-        known = dict(self.parts)
+        known = self._parts()
         for one in self._when.conjuncts() if self._when is not None else ():
             if isinstance(one, Comparison) and one.operator == "eq" and not (one.path.steps or one.path.is_size):
                 known[one.path.field.name] = one.operands[0]
