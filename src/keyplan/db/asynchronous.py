@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack, overload
 
 from keyplan.db.blocking import Db
 from keyplan.db.cost import Cost
-from keyplan.db.planning import batches, commits, gets, reads, tables
+from keyplan.db.planning import batches, gets, reads, tables, verbs
 from keyplan.db.planning.call import Call, Request, Steps
 from keyplan.db.planning.walks import ReadOptions, Walk
 from keyplan.db.planning.writes import Write
@@ -137,22 +137,22 @@ class AsyncDb(Watched):
         return self._iterate("scan", reads.start_scan(self._begin(), kind, where, consistent, segments))
 
     async def create(self, item: Stored) -> Stored:
-        return await self._run("create", commits.create, item)  # type: ignore[no-any-return]
+        return await self._run("create", verbs.create, item)  # type: ignore[no-any-return]
 
     async def put(self, item: Stored, *, when: Condition[Stored] | None = None) -> Stored:
-        return await self._run("put", commits.put, item, when)  # type: ignore[no-any-return]
+        return await self._run("put", verbs.put, item, when)  # type: ignore[no-any-return]
 
     async def update(self, key: Key[E], *changes: Change[E], when: Condition[E] | None = None) -> E:
-        return await self._run("update", commits.update, key, changes, when)  # type: ignore[no-any-return]
+        return await self._run("update", verbs.update, key, changes, when)  # type: ignore[no-any-return]
 
     async def move(self, old: Key[E], new: Key[E], *changes: Change[E], when: Condition[E] | None = None) -> E:
-        return await self._run("move", commits.move, old, new, changes, when)  # type: ignore[no-any-return]
+        return await self._run("move", verbs.move, old, new, changes, when)  # type: ignore[no-any-return]
 
     async def delete(self, key: Key[E], *, when: Condition[E] | None = None) -> bool:
-        return await self._run("delete", commits.delete, key, when)
+        return await self._run("delete", verbs.delete, key, when)
 
     async def transact(self, *writes: Write, token: str | None = None) -> Cost:
-        return await self._run("transact", commits.transact, writes, token)
+        return await self._run("transact", verbs.transact, writes, token)
 
     async def put_many(self, items: Iterable[Entity]) -> None:
         await self._run("put_many", batches.put_many, items)

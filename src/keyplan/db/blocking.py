@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, Unpack, overload
 
 from keyplan.db.cost import Cost
 from keyplan.db.errors import TableMismatch
-from keyplan.db.planning import batches, commits, gets, reads, tables
+from keyplan.db.planning import batches, gets, reads, tables, verbs
 from keyplan.db.planning.call import Call, Request, Steps
 from keyplan.db.planning.walks import ReadOptions, Walk
 from keyplan.db.planning.writes import Write
@@ -152,27 +152,27 @@ class Db(Watched):
 
     def create(self, item: Stored) -> Stored:
         """Stores a new item, or raises AlreadyExists. Returns it as stored, with its version."""
-        return self._run("create", commits.create, item)  # type: ignore[no-any-return]
+        return self._run("create", verbs.create, item)  # type: ignore[no-any-return]
 
     def put(self, item: Stored, *, when: Condition[Stored] | None = None) -> Stored:
         """Stores an item, replacing the whole of any that has its key."""
-        return self._run("put", commits.put, item, when)  # type: ignore[no-any-return]
+        return self._run("put", verbs.put, item, when)  # type: ignore[no-any-return]
 
     def update(self, key: Key[E], *changes: Change[E], when: Condition[E] | None = None) -> E:
         """Changes an item and returns it, or raises NotFound or ConditionFailed."""
-        return self._run("update", commits.update, key, changes, when)  # type: ignore[no-any-return]
+        return self._run("update", verbs.update, key, changes, when)  # type: ignore[no-any-return]
 
     def move(self, old: Key[E], new: Key[E], *changes: Change[E], when: Condition[E] | None = None) -> E:
         """Gives an item another key, atomically and with all its attributes. AlreadyExists if that is taken."""
-        return self._run("move", commits.move, old, new, changes, when)  # type: ignore[no-any-return]
+        return self._run("move", verbs.move, old, new, changes, when)  # type: ignore[no-any-return]
 
     def delete(self, key: Key[E], *, when: Condition[E] | None = None) -> bool:
         """Removes an item. False if there was none."""
-        return self._run("delete", commits.delete, key, when)
+        return self._run("delete", verbs.delete, key, when)
 
     def transact(self, *writes: Write, token: str | None = None) -> Cost:
         """Makes all the writes or, raising TransactionFailed, none. A `token` makes a prompt repeat safe."""
-        return self._run("transact", commits.transact, writes, token)
+        return self._run("transact", verbs.transact, writes, token)
 
     def put_many(self, items: Iterable[Entity]) -> None:
         """Puts any number of items, in batches. All are checked first, but they are not one transaction."""

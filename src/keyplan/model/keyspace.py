@@ -11,7 +11,8 @@ from keyplan.model.kinship import leading_pairs
 from keyplan.model.layouts import Layout
 from keyplan.model.overlap import shared_key
 from keyplan.model.schema import EntitySchema
-from keyplan.model.templates import KeyTemplate, KeyType, TextTemplate, parse_template
+from keyplan.model.template_parsing import parse_template
+from keyplan.model.templates import KeyTemplate, KeyType, TextTemplate
 from keyplan.wire import Item
 
 

@@ -8,6 +8,9 @@ from keyplan.model.layouts import Layout
 from keyplan.model.schema import EntitySchema
 from keyplan.model.templates import KeyTemplate, TextTemplate
 
+_ANYONES = ("id", "key", "name", "pk", "sk")
+"""Two entities that each have a field of such a name mean different things by it."""
+
 
 def leading_pairs(one: KeyTemplate, other: KeyTemplate) -> list[tuple[Field, Field]]:
     """The parts that two sort keys begin with in common: the same fixed text, then the same type, and so on."""
@@ -48,3 +51,23 @@ def counterpart(
         return placed
     # A namesake that stands for another of the owner's fields is not this one.
     return None if any(theirs is namesake for _, theirs in pairs) else namesake
+
+
+def held_parts(holder: EntitySchema, other: EntitySchema) -> dict[str, str]:
+    """The fields in which one entity holds parts of another's key, each with the part's name.
+
+    A field holds a part if it has the same place in the key, or is named for it: `user_id` for a User's `id`.
+    """
+    placed = {theirs: mine for mine, theirs in aligned(holder.key, other.key)}
+    free = {_plain(name): field for name, field in holder.fields.items() if field not in placed.values()}
+    held = {}
+    for name, part in other.parts.items():
+        namesake = None if name in _ANYONES else free.get(_plain(name))
+        field = placed.get(part) or free.get(_plain(other.name + name)) or namesake
+        if field and field.codec.present.label == part.codec.label:
+            held[field.name] = name
+    return held
+
+
+def _plain(name: str) -> str:
+    return name.replace("_", "").lower()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from keyplan.model.documents import ANYTHING
 from keyplan.model.errors import InvalidValue, ModelError, brief
 from keyplan.model.fields import Field
-from keyplan.model.kinship import aligned
+from keyplan.model.kinship import held_parts
 from keyplan.model.location import Location, here
 from keyplan.model.pattern_schema import PatternSchema
 from keyplan.model.refs import Holds, Ref
@@ -23,9 +23,6 @@ T = TypeVar("T")
 
 ANY_VALUE: Any = ...
 """Stands in a field's shares for every value but None."""
-
-_ANYONES = ("id", "key", "name", "pk", "sk")
-"""Two entities that each have a field of such a name mean different things by it."""
 
 
 class Count(NamedTuple):
@@ -171,26 +168,6 @@ class Workload:
         if not isinstance(field, Ref) or field.path.steps or field.path.is_size:
             raise ModelError("The workload", f"{brief(field)} is not a field", "Name one on its class: `Order.status`")
         return field.path.field
-
-
-def held_parts(holder: EntitySchema, other: EntitySchema) -> dict[str, str]:
-    """The fields in which one entity holds parts of another's key, each with the part's name.
-
-    A field holds a part if it has the same place in the key, or is named for it: `user_id` for a User's `id`.
-    """
-    placed = {theirs: mine for mine, theirs in aligned(holder.key, other.key)}
-    free = {_plain(name): field for name, field in holder.fields.items() if field not in placed.values()}
-    held = {}
-    for name, part in other.parts.items():
-        namesake = None if name in _ANYONES else free.get(_plain(name))
-        field = placed.get(part) or free.get(_plain(other.name + name)) or namesake
-        if field and field.codec.present.label == part.codec.label:
-            held[field.name] = name
-    return held
-
-
-def _plain(name: str) -> str:
-    return name.replace("_", "").lower()
 
 
 def _require_amount(subject: str, what: str, amount: object, most: object = None, *, least: float = 0) -> None:

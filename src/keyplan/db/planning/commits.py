@@ -1,18 +1,14 @@
 """Sending writes: read what they depend on, send them as one request, and start again if that has gone stale."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from keyplan.db.cost import Cost
 from keyplan.db.errors import Contention, ItemError, TooLarge, TransactionFailed
 from keyplan.db.planning.call import MAX_ATTEMPTS, Call, Steps, backoff
 from keyplan.db.planning.gets import fetch_many
-from keyplan.db.planning.moves import plan_move
 from keyplan.db.planning.operations import Operation
-from keyplan.db.planning.updates import Update, plan_update
-from keyplan.db.planning.writes import WholeWrite, Write
+from keyplan.db.planning.writes import Write
 from keyplan.errors import KeyplanError
-from keyplan.model.errors import InvalidItem, InvalidValue, brief
+from keyplan.model.errors import InvalidValue
 from keyplan.wire import Item, Json
 from keyplan.wire.faults import ServiceError
 from keyplan.wire.limits import MAX_TRANSACTION_BYTES, MAX_TRANSACTION_ITEMS
@@ -25,58 +21,16 @@ _REASON_OF = {
 }
 
 
-def create(call: Call, item: Any) -> Steps[Any]:
-    return _stored(call, WholeWrite("Put", item, "required"))
-
-
-def put(call: Call, item: Any, when: Any) -> Steps[Any]:
-    return _stored(call, WholeWrite("Put", item, "allowed", when))
-
-
-def _stored(call: Call, write: WholeWrite) -> Steps[Any]:
-    yield from commit(call, write)
-    return write.entity
-
-
-def delete(call: Call, key: Any, when: Any) -> Steps[bool]:
-    reply = yield from commit(call, WholeWrite("Delete", key, "allowed", when))
-    # Only an item that is there has derived rows to make a transaction of.
-    return reply is None or "Attributes" in reply
-
-
-def update(call: Call, key: Any, changes: Sequence[Any], when: Any) -> Steps[Any]:
-    return _changed(call, plan_update(key, changes, when))
-
-
-def move(call: Call, old: Any, new: Any, changes: Sequence[Any], when: Any) -> Steps[Any]:
-    return _changed(call, plan_move(old, new, changes, when))
-
-
-def _changed(call: Call, write: Update) -> Steps[Any]:
-    reply = yield from commit(call, write)
-    try:
-        return write.entity if reply is None else write.schema.decode(reply["Attributes"])
-    except InvalidItem as error:
-        raise InvalidItem(f"The update was written, but cannot be returned. {error}") from None
-
-
-def transact(call: Call, writes: Sequence[Write], token: str | None) -> Steps[Cost]:
-    for write in writes:
-        if not isinstance(write, Write):
-            raise InvalidValue(f"Expected a write, such as create(item) or update(key, ...), not {brief(write)}")
-    if token is not None and not (isinstance(token, str) and 1 <= len(token) <= 36):
-        raise InvalidValue(f"A transaction's token is text of 1 to 36 characters, not {brief(token)}")
-    if writes:
-        yield from _attempts(call, writes, {} if token is None else {"ClientRequestToken": token})
-    return call.cost
-
-
 def commit(call: Call, write: Write) -> Steps[Json | None]:
     """The reply, or None if the write took a transaction."""
     try:
         return (yield from _attempts(call, [write], None))
     except TransactionFailed as failure:
         raise failure.reasons[0] or failure from None
+
+
+def commit_together(call: Call, writes: Sequence[Write], token: str | None) -> Steps[Json | None]:
+    return _attempts(call, writes, {} if token is None else {"ClientRequestToken": token})
 
 
 def _attempts(call: Call, writes: Sequence[Write], transaction: Json | None) -> Steps[Json | None]:

@@ -16,6 +16,7 @@ from keyplan.design.trials.miniature import Miniature
 from keyplan.model.errors import InvalidValue, ModelError
 from keyplan.model.fields import FieldOptions
 from keyplan.model.keyspace import can_share_partition
+from keyplan.model.kinship import held_parts
 from keyplan.model.layouts import Layout
 from keyplan.model.overlap import shared_key
 from keyplan.model.pattern_schema import PatternSchema
@@ -23,8 +24,8 @@ from keyplan.model.ranges import KeyRange
 from keyplan.model.scalars import TEXT
 from keyplan.model.schema import EntitySchema
 from keyplan.model.selection import Selection
-from keyplan.model.templates import KeyTemplate, TextTemplate, parse_template
-from keyplan.model.workload import held_parts
+from keyplan.model.template_parsing import parse_template
+from keyplan.model.templates import KeyTemplate, TextTemplate
 from keyplan.wire import AttributeValue
 
 
