@@ -1,28 +1,8 @@
 """DynamoDB single-table design for Python."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from keyplan.db.blocking import Db
-from keyplan.db.cost import Cost
-from keyplan.db.errors import (
-    AlreadyExists,
-    ConditionFailed,
-    Contention,
-    InvalidCursor,
-    ItemError,
-    NotFound,
-    OverBudget,
-    SplitPage,
-    TableMismatch,
-    TooLarge,
-    TransactionFailed,
-    Unprocessed,
-    Unreachable,
-    VersionConflict,
-)
-from keyplan.db.planning.writes import Write
-from keyplan.db.rows import Page, Rows
-from keyplan.db.writes import absent, create, delete, exists, move, put, update
 from keyplan.errors import KeyplanError
 from keyplan.model.changes import Change
 from keyplan.model.conditions import Condition
@@ -38,15 +18,40 @@ from keyplan.wire.faults import ServiceError
 
 if TYPE_CHECKING:
     from keyplan.db.asynchronous import AsyncDb
+    from keyplan.db.blocking import Db
+    from keyplan.db.cost import Cost
+    from keyplan.db.errors import (
+        AlreadyExists,
+        ConditionFailed,
+        Contention,
+        InvalidCursor,
+        ItemError,
+        NotFound,
+        OverBudget,
+        SplitPage,
+        TableMismatch,
+        TooLarge,
+        TransactionFailed,
+        Unprocessed,
+        Unreachable,
+        VersionConflict,
+    )
+    from keyplan.db.planning.writes import Write
+    from keyplan.db.rows import Page, Rows
+    from keyplan.db.writes import absent, create, delete, exists, move, put, update
 else:
+    # Declaring a model needs none of these, and only the last needs asyncio, which is slow to import.
+    _DATA_LAYER = ("errors", "cost", "rows", "writes", "blocking", "asynchronous")
 
     def __getattr__(name: str) -> Any:
-        # asyncio takes as long to import as all the rest.
-        if name == "AsyncDb":
-            from keyplan.db.asynchronous import AsyncDb
-
-            return AsyncDb
+        for module in _DATA_LAYER if name in __all__ else ():
+            if found := getattr(import_module(f"keyplan.db.{module}"), name, None):
+                globals()[name] = found
+                return found
         raise AttributeError(f"module 'keyplan' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
 
 
 __all__ = [
