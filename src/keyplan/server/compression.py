@@ -10,14 +10,14 @@ from keyplan.wire.limits import KB, MAX_REQUEST_BYTES
 COMPRESS_ABOVE_BYTES = 4 * KB
 
 _WINDOW_BITS = {b"gzip": zlib.MAX_WBITS + 16, b"deflate": zlib.MAX_WBITS}
-_ACCEPTED = re.compile(rb"(?:^|,)\s*(gzip|deflate|\*)\s*(?:;\s*q=(?:1|0\.0*[1-9])[\d.]*\s*)?(?=,|$)")
+_OFFER = re.compile(rb"(?:^|,)\s*(gzip|deflate|\*)\s*(?:;\s*q=([\d.]+)\s*)?(?=,|$)")
 
 
 def compress(reply: Reply, accept_encoding: bytes) -> Reply:
-    accepted = set(_ACCEPTED.findall(accept_encoding.lower()))
-    if not accepted:
+    offers = {name: not weight or weight.strip(b"0.") for name, weight in _OFFER.findall(accept_encoding.lower())}
+    encoding = next((name for name in _WINDOW_BITS if offers.get(name, offers.get(b"*"))), None)
+    if encoding is None:
         return reply
-    encoding = b"deflate" if accepted == {b"deflate"} else b"gzip"
     # The client is nearly always on this machine, where time matters more than size.
     return Reply(reply.status, zlib.compress(reply.body, level=1, wbits=_WINDOW_BITS[encoding]), encoding)
 
