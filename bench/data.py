@@ -12,10 +12,10 @@ INDEX = "mirror"
 GROUP_ROWS = 41
 LONG_GROUP = "long"
 
-SHAPES = {"small": 100, "large": 50_000, "nested": 1000}
+SHAPES = {"small": 100, "large": 50_000, "nested": 1000, "wide": 4000, "prose": 10_000}
 """Roughly how many bytes an item has."""
 
-_BODY_BYTES = {"small": 46, "large": 49_950, "nested": 400}
+_BODY_BYTES = {"small": 46, "large": 49_950, "nested": 400, "wide": 100, "prose": 100}
 _LONG_GROUP_BYTES = 1_200_000
 _TEXT = "".join(random.Random(0).choices(string.ascii_letters, k=51_000))
 _LARGE_PRIME = 2_654_435_761
@@ -68,7 +68,7 @@ class Dataset:
         item = {**key, "gpk": {"S": f"M#{self.group(row)}"}, "gsk": key["sk"]}
         for name, value in self.attributes(row, version).items():
             item[name] = {"N": str(value)} if type(value) is int else {"S" if type(value) is str else "BOOL": value}
-        return item | (_nested_attributes(row) if self.shape == "nested" else {})
+        return item | (_MORE_ATTRIBUTES[self.shape](row) if self.shape in _MORE_ATTRIBUTES else {})
 
     def batches(self) -> Iterator[Json]:
         for first in range(0, self.count, 25):
@@ -91,6 +91,25 @@ def _nested_attributes(row: int) -> Item:
         return {"M": parts}
 
     return {"parts": {"L": [line(number) for number in range(10)]}, "tags": {"SS": [f"tag-{row % 7}"]}}
+
+
+def _wide_attributes(row: int) -> Item:
+    values = [
+        {"N": f"-{row % 89 + 1}.125"},
+        {"S": f"cell {row}"},
+        {"NULL": True},
+        {"NS": [str(row * 10)]},
+        {"N": "1000"},
+    ]
+    return {f"reading_{number:05}": values[number % len(values)] for number in range(220)}
+
+
+def _prose_attributes(row: int) -> Item:
+    line = f'{row:06}: "Größe" und Gewicht, 重さと大きさ, ταχύτητα\n'
+    return {"text": {"S": line * (9850 // len(line.encode()))}}
+
+
+_MORE_ATTRIBUTES = {"nested": _nested_attributes, "wide": _wide_attributes, "prose": _prose_attributes}
 
 
 def table_definition(name: str = TABLE) -> Json:
