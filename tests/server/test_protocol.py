@@ -80,6 +80,8 @@ def test_malformed_body_is_refused(http, body):
         ("br, deflate;q=0.5, GZIP", "gzip"),
         ("gzip;q=0, deflate", "deflate"),
         ("*", "gzip"),
+        ("gzip;q=0, *", "deflate"),
+        ("*;q=0", None),
         ("gzip; q=0.0", None),
         ("identity", None),
     ],
