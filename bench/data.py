@@ -12,7 +12,7 @@ INDEX = "mirror"
 GROUP_ROWS = 41
 LONG_GROUP = "long"
 
-SHAPES = {"small": 100, "large": 50_000, "nested": 1000, "wide": 4000, "prose": 10_000}
+SHAPES = {"small": 100, "large": 50_000, "nested": 1000, "wide": 1400, "prose": 10_000}
 """Roughly how many bytes an item has."""
 
 _BODY_BYTES = {"small": 46, "large": 49_950, "nested": 400, "wide": 100, "prose": 100}
@@ -101,11 +101,11 @@ def _wide_attributes(row: int) -> Item:
         {"NS": [str(row * 10)]},
         {"N": "1000"},
     ]
-    return {f"reading_{number:05}": values[number % len(values)] for number in range(220)}
+    return {f"r{number}": values[number % len(values)] for number in range(200)}
 
 
 def _prose_attributes(row: int) -> Item:
-    line = f'{row:06}: "Größe" und Gewicht, 重さと大きさ, ταχύτητα\n'
+    line = f'{row:06}: "Größe" and weight (重さ) are given for each size that is in stock, and for no other.\n'
     return {"text": {"S": line * (9850 // len(line.encode()))}}
 
 
