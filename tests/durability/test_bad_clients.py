@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from keyplan.engine import Engine
+from keyplan.server.running import serve_engine
 from tests.server.client import HttpClient
 from tests.server.process import serving
 
@@ -69,3 +71,15 @@ def test_slow_client_cannot_hold_up_a_stop():
         process.terminate()
         assert "Traceback" not in process.communicate(timeout=30)[1]
         assert slow.recv(12) == b"HTTP/1.1 503"
+
+
+def test_a_write_that_waits_for_another_process_stalls_nobody(tmp_path):
+    path = tmp_path / "data.db"
+    with Engine(path) as served, Engine(path) as other, serve_engine(served) as url, closing(HttpClient(url)) as good:
+        good.create_table("things")
+        with connect(url) as waiting:
+            with other.atomic():
+                waiting.sendall(PUT)
+                assert [good.scan("things") for _ in range(20)] == [[]] * 20
+            assert waiting.recv(15) == b"HTTP/1.1 200 OK"
+        assert good.scan("things") == [ITEM]

@@ -143,7 +143,7 @@ def test_oversized_headers_are_refused(http):
 
 def test_fault_in_the_engine_is_a_500_in_dynamodbs_format(caplog):
     class Broken:
-        def call(self, operation, body):
+        def call(self, *_):
             raise RuntimeError("out of order")
 
     with serve_engine(Broken()) as url, closing(HttpClient(url)) as client:

@@ -37,10 +37,11 @@ class Engine:
             self._adopt(None if self.path else Store(open_memory(), clock, shared=False), clock)
             self._custody.opened()
 
-    def call(self, operation: str, body: bytes) -> bytes:
+    def call(self, operation: str, body: bytes, waits: bool = True) -> bytes:
         """Raises ServiceError for what DynamoDB would refuse, and StorageError if the file cannot be used.
 
-        A call that raises has changed nothing. On a file, one that returns has reached the disk.
+        A call that raises has changed nothing. On a file, one that returns has reached the disk. Unless it
+        `waits`, a write raises LockedError at once while another process is writing.
         """
         custody = self._custody
         with custody.lock:
@@ -49,9 +50,9 @@ class Engine:
             try:
                 store = custody.store or custody.opened()
                 try:
-                    store.begin(found.writes)
+                    store.begin(found.writes, waits)
                     if store.expiries.earliest is not None and store.expiries.earliest <= store.clock():
-                        _sweep(store, found.writes)
+                        _sweep(store, found.writes, waits)
                     reply = _encode(found.run(store, request))
                     store.commit()
                 except BaseException:
@@ -116,13 +117,13 @@ class Engine:
             raise storage_error(self.path, error) from error
 
 
-def _sweep(store: Store, writes: bool) -> None:
+def _sweep(store: Store, writes: bool, waits: bool) -> None:
     """Deletes expired items in a transaction of their own, so that they stay deleted if the call fails."""
     store.commit()
-    store.begin(writes=True)
+    store.begin(writes=True, waits=waits)
     sweep_expired(store, store.clock())
     store.commit()
-    store.begin(writes)
+    store.begin(writes, waits)
 
 
 def _decode(name: str, operation: Operation, body: bytes) -> Any:

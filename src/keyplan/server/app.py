@@ -1,20 +1,23 @@
 """The ASGI application that speaks DynamoDB's protocol."""
 
-from asyncio import CancelledError
+import time
+from asyncio import CancelledError, sleep
 from collections.abc import Collection
 from itertools import chain
 
 import msgspec
 
+from keyplan.engine.storage.database import BUSY_SECONDS, LockedError
 from keyplan.server.asgi import App, Receive, Scope, Send, send_reply
 from keyplan.server.compression import COMPRESS_ABOVE_BYTES, compress, decompress
 from keyplan.server.guard import guarded
-from keyplan.server.replies import Door, Reply, answer
+from keyplan.server.replies import Door, Reply, failure
 from keyplan.wire.faults import ServiceError
 from keyplan.wire.limits import KB, MAX_REQUEST_BYTES
 
 MAX_HEADER_BYTES = 16 * KB
 
+_POLL_SECONDS = 0.005
 _SERVICES = {b"DynamoDB_20120810", b"DynamoDBStreams_20120810"}
 _HEALTHY = Reply(200, b"healthy: keyplan\n", content_type=b"text/plain")
 _ADVICE = "Start `keyplan serve` with --allow-host NAME to accept a host name, or --cors ORIGIN to accept a page."
@@ -37,8 +40,7 @@ def dynamodb_app(engine: Door, *, hosts: Collection[str] = (), origins: Collecti
             if scope["method"] != "POST":
                 raise ServiceError("UnknownOperationException", "An operation must be sent by POST", status=404)
             operation = _operation(headers)
-            # On the event loop: a call takes microseconds, less than handing it to a thread would.
-            reply = answer(engine, operation, body)
+            reply = await _answer(engine, operation, body)
             if operation == "DescribeEndpoints" and reply.status == 200:
                 reply = _with_own_address(reply, headers)
         except ServiceError as error:
@@ -52,6 +54,18 @@ def dynamodb_app(engine: Door, *, hosts: Collection[str] = (), origins: Collecti
         await send_reply(send, reply)
 
     return guarded(_with_cors(app) if origins else app, hosts=hosts, origins=origins, advice=_ADVICE)
+
+
+async def _answer(engine: Door, operation: str, body: bytes) -> Reply:
+    """On the event loop: a call takes less time than a hop to a thread, unless it waits for another process."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            return Reply(200, engine.call(operation, body, False))
+        except Exception as error:
+            if not isinstance(error, LockedError) or time.monotonic() > deadline:
+                return failure(operation, error)
+        await sleep(_POLL_SECONDS)
 
 
 def _with_cors(app: App) -> App:

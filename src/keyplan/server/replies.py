@@ -21,7 +21,7 @@ _request_numbers = itertools.count()
 class Door(Protocol):
     """What a server needs of an engine."""
 
-    def call(self, operation: str, body: bytes, /) -> bytes: ...
+    def call(self, operation: str, body: bytes, waits: bool = True, /) -> bytes: ...
 
 
 class Reply(msgspec.Struct):
@@ -49,9 +49,13 @@ class Reply(msgspec.Struct):
 def answer(engine: Door, operation: str, body: bytes) -> Reply:
     try:
         return Reply(200, engine.call(operation, body))
-    except ServiceError as error:
-        return Reply.refusing(error)
     except Exception as error:
-        # One of our own, such as a full disk, explains itself. Any other is a fault, and needs its traceback.
-        _log.error("%s failed: %s", operation, error, exc_info=not isinstance(error, KeyplanError))
-        return Reply.refusing(ServiceError("InternalServerError", f"{type(error).__name__}: {error}", status=500))
+        return failure(operation, error)
+
+
+def failure(operation: str, error: Exception) -> Reply:
+    if isinstance(error, ServiceError):
+        return Reply.refusing(error)
+    # One of our own, such as a full disk, explains itself. Any other is a fault, and needs its traceback.
+    _log.error("%s failed: %s", operation, error, exc_info=not isinstance(error, KeyplanError))
+    return Reply.refusing(ServiceError("InternalServerError", f"{type(error).__name__}: {error}", status=500))

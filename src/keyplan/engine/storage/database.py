@@ -10,10 +10,9 @@ from keyplan.errors import KeyplanError
 APPLICATION_ID = int.from_bytes(b"Kpln")
 FORMAT_VERSION = 1
 PAGE_SIZE = 8192
+BUSY_SECONDS = 30
 INLINE_BYTES = 2000
 """SQLite reads the whole of a longer row each time it compares its key, so such a row's body is kept apart."""
-
-_BUSY_SECONDS = 30
 
 _FILE_SETTINGS = """
 PRAGMA synchronous = FULL;
@@ -45,7 +44,7 @@ _CAUSES = {
     "SQLITE_NOTADB": "it is not a Keyplan database",
     "SQLITE_CORRUPT": "it is damaged. Restore it from a copy",
     "SQLITE_CANTOPEN": "it cannot be opened. Check that it is a file, in a folder that exists and is writable",
-    "SQLITE_BUSY": f"another process has kept it locked for {_BUSY_SECONDS} seconds",
+    "SQLITE_BUSY": f"another process has kept it locked for {BUSY_SECONDS} seconds",
     "SQLITE_IOERR": "the disk refused a read or a write. Check that it has free space",
 }
 
@@ -54,14 +53,20 @@ class StorageError(KeyplanError):
     """The database itself cannot be read or written. The call that met this has changed nothing."""
 
 
+class LockedError(StorageError):
+    """Another process is writing to the file."""
+
+
 def storage_error(path: Path | None, cause: str | sqlite3.Error) -> StorageError:
+    kind = StorageError
     if isinstance(cause, sqlite3.Error):
+        kind = LockedError if _family(cause) == "SQLITE_BUSY" else kind
         cause = _CAUSES.get(_family(cause), str(cause).rstrip("."))
-    return StorageError(f"Cannot use {path or 'the in-memory database'}: {cause}.")
+    return kind(f"Cannot use {path or 'the in-memory database'}: {cause}.")
 
 
 def connect(target: Path | str = ":memory:") -> sqlite3.Connection:
-    connection = sqlite3.connect(target, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(target, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     connection.execute(f"PRAGMA page_size = {PAGE_SIZE}")
     if target == ":memory:":
         # Some builds zero each page that they free, which protects nothing where there is no file.
@@ -90,6 +95,14 @@ def open_file(path: Path) -> sqlite3.Connection:
     return connection
 
 
+def begin_write_unless_locked(connection: sqlite3.Connection) -> None:
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        connection.execute("BEGIN IMMEDIATE")
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+
+
 def _check_format(connection: sqlite3.Connection, path: Path) -> None:
     # SQLite takes a file of one byte for an empty database.
     if 0 < path.stat().st_size < 512:
@@ -115,7 +128,7 @@ def _create(connection: sqlite3.Connection) -> None:
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
     # This switch does not wait for a lock as other statements do.
-    deadline = time.monotonic() + _BUSY_SECONDS
+    deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from keyplan.engine.definitions import TableDefinition, table_name_in
-from keyplan.engine.storage.database import connect
+from keyplan.engine.storage.database import begin_write_unless_locked, connect
 from keyplan.engine.storage.expiries import Expiries
 from keyplan.engine.storage.keys import space_prefix
 from keyplan.engine.storage.partitions import Partitions
@@ -40,7 +40,7 @@ class Store:
     def is_busy(self) -> bool:
         return self._depth > 0
 
-    def begin(self, writes: bool) -> None:
+    def begin(self, writes: bool, waits: bool = True) -> None:
         """Transactions nest. Each must end in `commit` or, after any failure here or there, in `roll_back`."""
         self._depth += 1
         if self._depth > 1:
@@ -48,7 +48,9 @@ class Store:
                 raise sqlite3.OperationalError("an earlier failure undid this group of calls")
             self._execute("SAVEPOINT call")
             return
-        if writes:
+        if writes and self._shared and not waits:
+            begin_write_unless_locked(self._connection)
+        elif writes:
             self._execute("BEGIN IMMEDIATE")
         elif self._shared:
             self._execute("BEGIN")
