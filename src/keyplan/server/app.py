@@ -13,9 +13,7 @@ from keyplan.server.compression import COMPRESS_ABOVE_BYTES, compress, decompres
 from keyplan.server.guard import guarded
 from keyplan.server.replies import Door, Reply, failure
 from keyplan.wire.faults import ServiceError
-from keyplan.wire.limits import KB, MAX_REQUEST_BYTES
-
-MAX_HEADER_BYTES = 16 * KB
+from keyplan.wire.limits import MAX_HEADER_BYTES, MAX_REQUEST_BYTES
 
 _POLL_SECONDS = 0.005
 _SERVICES = {b"DynamoDB_20120810", b"DynamoDBStreams_20120810"}

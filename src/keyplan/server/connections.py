@@ -5,7 +5,11 @@ from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-_MAX_UNFINISHED_HEAD_BYTES = 64 * 1024
+from keyplan.wire.limits import MAX_HEADER_BYTES
+
+_MAX_UNFINISHED_HEAD_BYTES = 4 * MAX_HEADER_BYTES
+_HTTP2_OFFER = b"\r\nUpgrade: h2c\r\n"
+"""Java's client and curl send this. The parser would take it as agreed, and skip the body."""
 
 
 class Connection(HttpToolsProtocol):
@@ -18,8 +22,8 @@ class Connection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         if self._head_bytes is not None:
             self._head_bytes += len(data)
-            # Java's client and curl offer HTTP/2 like this. The parser would take it as agreed, and skip the body.
-            data = data.replace(b"\r\nUpgrade: h2c\r\n", b"\r\n", 1)
+            if data.find(_HTTP2_OFFER, 0, MAX_HEADER_BYTES) >= 0:
+                data = data.replace(_HTTP2_OFFER, b"\r\n", 1)
         super().data_received(data)
         if (self._head_bytes or 0) > _MAX_UNFINISHED_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's headers are too long.")
