@@ -299,3 +299,46 @@ def test_another_table_s_items_settle_their_dates_as_any_rows_do():
     rows = [{"note_id": {"S": name}, "title": {"S": "Tea"}, "due": {"S": day}} for name, day in days.items()]
     assert load(lines(rows), name="rows.jsonl").status == 0
     assert [note.due for note in notes()] == [date(2024, 1, 2), date(2024, 3, 25)]
+
+
+def test_a_deleted_database_s_log_does_not_come_back_in_a_new_one():
+    with Db.file(table, "old.db") as db:
+        db.create(Note(note_id="old", title="Gone"))
+        write(Path("new.db-wal"), Path("old.db-wal").read_bytes())  # as a killed process leaves it
+    succeed("load", MODEL, "Note", write(Path("rows.csv"), CLEAN), "--db", "new.db")
+    with Db.file(table, "new.db") as db:
+        assert sorted(note.note_id for note in db.scan(Note)) == ["007", "b"]
+
+
+FUSSY = """
+from keyplan import Attr, Entity, Key, Part, Table, derives
+
+table = Table("fussy")
+
+class ShareKey(Key["Share"], table=table, pk="SHARE#{size}", sk="SHARE"):
+    size: Part[int]
+
+class Share(ShareKey, Entity):
+    pass
+
+class CakeKey(Key["Cake"], table=table, pk="CAKE#{name}", sk="CAKE"):
+    name: Part[str]
+
+class Cake(CakeKey, Entity):
+    guests: Attr[int]
+
+    def __post_init__(self):
+        assert self.guests >= 0, "too few"
+
+    @derives(Share)
+    def shares(self):
+        yield Share(size=12 // self.guests)
+"""
+
+
+def test_whatever_an_entity_s_own_code_raises_makes_a_bad_row():
+    rows = write(Path("rows.csv"), "name,guests\na,-1\nb,0\nc,3\n")
+    status, out, err = keyplan("load", write(Path("fussy.py"), FUSSY), rows, "--skip-invalid")
+    assert (status, "Loaded 1 Cake item" in out) == (0, True)
+    assert "line 2: Cake raised AssertionError('too few')" in err
+    assert "line 3: Cake raised ZeroDivisionError" in err

@@ -12,6 +12,7 @@ import click
 
 from keyplan.errors import UsageError
 from keyplan.loading.models import split_spec
+from keyplan.loading.targets import side_files
 
 out_option = click.option(
     "--out",
@@ -33,8 +34,7 @@ def output(path: Path | None, *, force: bool, model: str | None, db: Path | None
         return
     inputs = [Path(split_spec(model)[0])] if model else []
     if db:
-        # SQLite keeps recent writes in files beside the database.
-        inputs += [Path(f"{db.resolve()}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")]
+        inputs += [db.resolve(), *side_files(db)]
     is_input = any(path.samefile(one) if path.exists() and one.exists() else path.resolve() == one for one in inputs)
     if is_input or (path.exists() and not path.is_file()):
         raise UsageError(f"--out cannot be {path}, which is not a plain file or is being read")

@@ -15,6 +15,7 @@ from keyplan.db.planning.derived import derived_operations
 from keyplan.db.planning.operations import Operation
 from keyplan.formats.checking import Checker, check_attributes
 from keyplan.formats.rows.binding import Bound
+from keyplan.formats.rows.columns import refusing_the_row
 from keyplan.model.errors import InvalidValue
 from keyplan.wire import Item, Json
 
@@ -62,9 +63,10 @@ class Staging:
             item = _with_version(item, old, schema.version.stored_as)
         write = [{"Put": {"Item": item}}]
         if schema and schema.derivations:
-            wanted = derived_operations(schema, None, schema.decode(item))
+            entity, old_entity = schema.decode(item), old and schema.salvage(old, item)
+            with refusing_the_row(schema):
+                wanted, held = derived_operations(schema, None, entity), derived_operations(schema, old_entity, None)
             claims |= {self._unclaimed(bound, one.item, "derives a row that "): place for one in wanted}
-            held = derived_operations(schema, old and schema.salvage(old, item), None)
             for one in self._changes(bound, held, wanted):
                 write.append({one.kind: one.body})
                 claims.setdefault(

@@ -76,6 +76,11 @@ class Target:
             )
 
 
+def side_files(database: Path) -> list[Path]:
+    """Where SQLite keeps a database's recent writes."""
+    return [Path(f"{database.resolve()}{suffix}") for suffix in ("-wal", "-shm", "-journal")]
+
+
 @contextmanager
 def _made_on_success(path: Path) -> Iterator[Path]:
     if path.exists() or path.is_symlink() or not path.parent.is_dir():
@@ -87,4 +92,7 @@ def _made_on_success(path: Path) -> Iterator[Path]:
         yield Path(folder, path.name)
         if path.exists():
             raise KeyplanError(f"Another process has just made {path}, so nothing was written. Run this again.")
+        # SQLite would replay a deleted database's log over the new one.
+        for log in side_files(path):
+            log.unlink(missing_ok=True)
         Path(folder, path.name).rename(path)

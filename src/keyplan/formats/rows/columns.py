@@ -1,6 +1,7 @@
 """Matching a file's columns to an entity's fields."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -100,7 +101,8 @@ class Columns:
                 values[one.name] = read(cell)
             except (InvalidValue, FormatError) as error:
                 raise type(error)(f"{_named(one, column)} {error}") from None
-        return self._schema.entity_class(**values)
+        with refusing_the_row(self._schema):
+            return self._schema.entity_class(**values)
 
     def _blank(self, one: Field, column: str) -> Any:
         if make := one.when_absent or one.default:
@@ -108,6 +110,17 @@ class Columns:
         if self._is_csv and one.codec is TEXT:
             return ""
         raise InvalidValue(f"{_named(one, column)} is empty, and it has no default")
+
+
+@contextmanager
+def refusing_the_row(schema: EntitySchema) -> Iterator[None]:
+    """Round an entity's own code, which may raise anything."""
+    try:
+        yield
+    except ValueError:
+        raise
+    except Exception as error:
+        raise InvalidValue(f"{schema.name} raised {error!r}") from error
 
 
 def _named(one: Field, column: str) -> str:
