@@ -121,3 +121,14 @@ def test_a_dump_never_replaces_its_database_and_a_failed_one_leaves_no_file():
     assert keyplan("dump", *source, "--out", "notes.db", "--force").status == 2
     assert keyplan("dump", *source, "--table", "missing", "--out", "out.csv").status == 1
     assert [path.name for path in Path().iterdir()] == ["notes.db"]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_the_derived_rows_of_an_item_that_does_not_fit_are_kept(form):
+    source = filled(*(Draft(draft_id=name, title="Plan", handle=name, slot=name) for name in "ab"))
+    with Db.file(table, "notes.db") as db:
+        [draft] = db.get_items([{"pk": {"S": "DRAFT#a"}, "sk": {"S": "DRAFT"}}])
+        db.put_items([draft | {"title": {"N": "1"}}])
+    succeed("dump", *source, "--as", form, "--out", "rows.out")
+    succeed("load", MODEL, "rows.out", "--db", "copy.db", "--as-is")
+    assert stored(MODEL, "--db", "copy.db") == stored(*source)

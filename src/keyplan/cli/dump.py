@@ -42,5 +42,4 @@ def dump(
         output(out, force=force, model=model, db=target.file) as stream,
         progress_bar() as progress,
     ):
-        items = items_to_dump(database, chosen, with_derived=form == "dynamodb-json", progress=progress)
-        write_rows(declared, chosen, items, form, stream)
+        write_rows(declared, chosen, items_to_dump(database, chosen, progress), form, stream)

@@ -8,9 +8,7 @@ from keyplan.model.schema import EntitySchema
 from keyplan.wire import Item
 
 
-def items_to_dump(
-    db: Db, chosen: EntitySchema | None, *, with_derived: bool, progress: Callable[[str, int, int], None]
-) -> Iterator[Item]:
+def items_to_dump(db: Db, chosen: EntitySchema | None, progress: Callable[[str, int, int], None]) -> Iterator[Item]:
     """One entity's items, or else all."""
     total = 0
     for count, item in enumerate(scan_items(db)):
@@ -18,6 +16,5 @@ def items_to_dump(
             # On AWS the table's count is some hours old.
             total = total or db.request("DescribeTable", {"TableName": db.name})["Table"].get("ItemCount") or 1
             progress("Reading", count, max(total, count + 1))
-        schema, _ = db.table.recognise(item) or (None, None)
-        if (schema is chosen) if chosen else (with_derived or not (schema and schema.derived_from)):
+        if chosen is None or ((found := db.table.recognise(item)) and found[0] is chosen):
             yield item

@@ -11,6 +11,8 @@ from typing import IO, Any, Literal
 
 import msgspec
 
+from keyplan.db.planning.call import identity
+from keyplan.db.planning.derived import derived_operations
 from keyplan.errors import KeyplanError
 from keyplan.formats.checking import check_attributes
 from keyplan.formats.documents import parse_json
@@ -37,7 +39,7 @@ def write_rows(table: Table, chosen: EntitySchema | None, items: Iterable[Item],
         out.writelines(_encode({"Item": item}) + b"\n" for item in items)
         return
     maker = _RowMaker(table, chosen, is_csv=form == "csv")
-    rows = map(maker.row, items)
+    rows = map(maker.row, items) if chosen else _without_remade(table, maker, items)
     if form == "csv":
         _write_csv(maker.columns, rows, out)
     elif form == "jsonl":
@@ -48,6 +50,37 @@ def write_rows(table: Table, chosen: EntitySchema | None, items: Iterable[Item],
         out.write(b"\n]\n")
 
 
+def _without_remade(table: Table, maker: "_RowMaker", items: Iterable[Item]) -> Iterator[Json]:
+    """A load remakes derived rows from their sources' fields. Those of a source that is written whole must be kept."""
+    is_any_whole = False
+    with TemporaryFile() as derived, TemporaryFile() as sources:
+        for item in items:
+            schema, _ = table.recognise(item) or (None, None)
+            if schema and schema.derived_from:
+                derived.write(_encode(item) + b"\n")
+                continue
+            yield (row := maker.row(item))
+            if schema and schema.derivations:
+                if row.keys() == {ITEM_COLUMN}:
+                    is_any_whole = True
+                else:
+                    sources.write(_encode((schema.name, item)) + b"\n")
+        if is_any_whole:
+            remade: set[tuple[str, ...]] = set()
+            for name, item in _spooled(sources):
+                source = table.entities[name]
+                with suppress(Exception):  # the model's own code, whose fault a load reports
+                    remade.update(
+                        identity(table, one.item) for one in derived_operations(source, None, source.decode(item))
+                    )
+            yield from (maker.whole(item) for item in _spooled(derived) if identity(table, item) not in remade)
+
+
+def _spooled(spool: IO[bytes]) -> Iterator[Any]:
+    spool.seek(0)
+    return map(msgspec.json.decode, spool)
+
+
 def _write_csv(known: list[str], rows: Iterator[Json], out: IO[bytes]) -> None:
     # The header comes first, and only the last row completes it.
     columns = dict.fromkeys(known)
@@ -55,12 +88,11 @@ def _write_csv(known: list[str], rows: Iterator[Json], out: IO[bytes]) -> None:
         for row in rows:
             columns |= row
             spool.write(_encode(row) + b"\n")
-        spool.seek(0)
         header = sorted(columns, key=ITEM_COLUMN.__eq__)
         text = io.TextIOWrapper(out, "utf-8", newline="")
         writer = csv.writer(text)
         writer.writerow(map(protected, header))
-        writer.writerows(map(msgspec.json.decode(line).get, header) for line in spool)
+        writer.writerows(map(row.get, header) for row in _spooled(spool))
         text.detach()
 
 
@@ -89,6 +121,9 @@ class _RowMaker:
             is_header = self._is_csv and all(map(str.__eq__, row, row.values()))
             if not is_header and self._table.pk in said and _are_same(said | extra, item):
                 return row
+        return self.whole(item)
+
+    def whole(self, item: Item) -> Json:
         return {ITEM_COLUMN: self._raw(item)}
 
     def _raw(self, attributes: Item) -> Any:
