@@ -40,7 +40,8 @@ def test_a_live_table_is_exported_with_its_tags(remote):
     assert json.loads(text)["Tags"] == tags
 
 
-def test_an_export_has_every_page_of_tags_but_aws_s_own_and_names_what_it_may_not_read(monkeypatch):
+@pytest.mark.parametrize(("code", "cause"), [("AccessDeniedException", "access denied"), ("Throttling", "Throttling")])
+def test_an_export_has_every_page_of_tags_but_aws_s_own_and_names_what_it_could_not_read(monkeypatch, code, cause):
     Db.file(table, "notes.db").close()
     call = EmbeddedTransport.call
     pages = {
@@ -50,13 +51,13 @@ def test_an_export_has_every_page_of_tags_but_aws_s_own_and_names_what_it_may_no
 
     def as_on_aws(self, operation, body):
         if operation == "DescribeTimeToLive":
-            raise ServiceError("AccessDeniedException", "Not authorized")
+            raise ServiceError(code, "Not now")
         return pages[body.get("NextToken")] if operation == "ListTagsOfResource" else call(self, operation, body)
 
     monkeypatch.setattr(EmbeddedTransport, "call", as_on_aws)
     _, out, err = keyplan("export", "--as", "create-table", "--db", "notes.db")
     assert json.loads(out)["Tags"] == pages["more"]["Tags"]
-    assert "not carried over: 'TimeToLiveSpecification (access denied)'" in err
+    assert f"not carried over: 'TimeToLiveSpecification ({cause})'" in err
 
 
 def test_a_live_table_s_items_are_copied_into_a_model_only_when_asked(remote):

@@ -49,16 +49,16 @@ def _described(transport: Transport, name: str, target: Target) -> Table:
         if error.code != "ResourceNotFoundException":
             raise
         raise UsageError(f"{target} has no table {name!r}. {suggest(name, _names(transport), 'It has')}") from None
-    denied = []
+    unread = []
     for setting, read in (("TimeToLiveSpecification", _expiry), ("Tags", _tags)):
         try:
             described |= read(transport, described)
         except ServiceError as error:
             # The table opens as well without. Some endpoints have no such settings, and credentials may not see them.
-            if error.code == "AccessDeniedException":
-                denied.append(f"{setting} (access denied)")
+            if error.code != "UnknownOperationException":
+                unread.append(f"{setting} ({'access denied' if error.code == 'AccessDeniedException' else error.code})")
     table = read_description(described, f"{target}, table {name!r}")
-    table.omitted += denied
+    table.omitted += unread
     return table
 
 
