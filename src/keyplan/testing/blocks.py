@@ -34,9 +34,9 @@ def current() -> LocalDynamoDB | None:
     return next((one.local for one in reversed(_open) if one.answers), None)
 
 
-def local_from(snapshot: Engine | None) -> LocalDynamoDB:
+def local_from(snapshot: Engine | None, *, joins_seed: bool = False) -> LocalDynamoDB:
     """A copy of `snapshot`, else what the innermost block offers, else an empty engine."""
     if snapshot is not None or not _open:
         return LocalDynamoDB(snapshot)
     local, _, is_seed = _open[-1]
-    return local.copy() if is_seed else local
+    return local.copy() if is_seed and not joins_seed else local

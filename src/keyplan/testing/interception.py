@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from botocore.client import BaseClient
+from botocore.config import Config
 from botocore.session import Session
 
 from keyplan.engine import Engine
@@ -141,7 +142,7 @@ async def _async_request(local: LocalDynamoDB, client: Any, operation: Any, requ
 
 
 def _without_lookups(original: Method) -> Method:
-    """A session looks for credentials as it makes a client, unless it is given some."""
+    """To make a client, a session looks up credentials unless given some and, in `auto` mode, where it is running."""
 
     @functools.wraps(original)
     def create_client(
@@ -153,7 +154,10 @@ def _without_lookups(original: Method) -> Method:
             is_explicit = getattr(session._credentials, "method", None) == "explicit"
             if not is_explicit and not any(map(kwargs.get, DUMMY_CREDENTIALS)):
                 kwargs.update(DUMMY_CREDENTIALS)
-            config = kwargs.get("config") or session.get_default_client_config()
+            configs = [one for one in (session.get_default_client_config(), kwargs.get("config")) if one]
+            config = functools.reduce(lambda one, other: one.merge(other), configs or [Config()])
+            if (config.defaults_mode or session.get_config_variable("defaults_mode")).lower() == "auto":
+                kwargs["config"] = config.merge(Config(defaults_mode="standard"))
             region_name = session._resolve_region_name(region_name, config) or DEFAULT_REGION
         return original(session, service_name, region_name, *args, **kwargs)
 

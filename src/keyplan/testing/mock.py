@@ -3,16 +3,26 @@
 import functools
 import inspect
 from collections.abc import AsyncIterator, Callable, Generator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, TypeVar, cast, overload
 
 from keyplan.engine import Engine
+from keyplan.testing.blocks import local_from
 from keyplan.testing.classes import ClassMock
-from keyplan.testing.interception import intercept_from
+from keyplan.testing.interception import intercept, intercept_from
 from keyplan.testing.local import LocalDynamoDB
 
 Target = TypeVar("Target", bound=Callable[..., Any])
 Function = Callable[..., Any]
+Context = Callable[[], AbstractContextManager[LocalDynamoDB]]
+
+_CONTEXT_DECORATORS: tuple[Function, ...] = (contextmanager, asynccontextmanager)
+_MAKERS: dict[type, Callable[[Function], bool]] = {
+    CoroutineType: inspect.iscoroutinefunction,
+    GeneratorType: inspect.isgeneratorfunction,
+    AsyncGeneratorType: inspect.isasyncgenfunction,
+}
 
 
 @overload
@@ -54,10 +64,10 @@ class MockDynamoDB:
     def __call__(self, target: Target) -> Target:
         if not isinstance(target, type):
             return cast(Target, _run_within(lambda: intercept_from(self._snapshot), target))
-        # So that a method is mocked whoever calls it. Under a test runner this joins the test's own mock.
+        # So that a method is mocked whoever calls it. Under a test runner this joins the test's mock, or the class's.
         for name, member in list(vars(target).items()):
             if inspect.isfunction(member) and not name.startswith("_"):
-                setattr(target, name, MockDynamoDB()(member))
+                setattr(target, name, _run_within(lambda: intercept(local_from(None, joins_seed=True)), member))
             elif isinstance(member, type) and name.startswith("Test"):
                 self(member)
         class_mock = ClassMock(target, self._snapshot)
@@ -66,12 +76,32 @@ class MockDynamoDB:
         return target
 
 
-def _run_within(context: Callable[[], AbstractContextManager[object]], function: Function) -> Function:
+def _run_within(context: Context, function: Function) -> Function:
     """Keeps the function's kind: the body of a coroutine or a generator runs long after the call has returned."""
+    body = inspect.unwrap(function)
+    for decorator in _CONTEXT_DECORATORS:
+        if inspect.isfunction(function) and function.__code__ is decorator(body).__code__:
+            return cast(Function, decorator(_run_within(context, vars(function)["__wrapped__"])))
 
     def plain(*args: Any, **kwargs: Any) -> Any:
-        with context():
-            return function(*args, **kwargs)
+        with context() as local:
+            result = function(*args, **kwargs)
+        # A decorator in between has hidden the function's kind, and the body is still to run.
+        if type(result) is _result_type(body):
+            return _suspending(lambda: intercept(local), lambda: result)[type(result)]()
+        return result
+
+    kind = _result_type(function)
+    return functools.wraps(function)(_suspending(context, function)[kind] if kind else plain)
+
+
+def _result_type(function: Function) -> type | None:
+    """None if calling the function runs its body."""
+    return next((kind for kind, makes in _MAKERS.items() if makes(function)), None)
+
+
+def _suspending(context: Context, function: Function) -> dict[type, Function]:
+    """A wrapper of each kind, by the type of its result."""
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:
         with context():
@@ -96,9 +126,4 @@ def _run_within(context: Callable[[], AbstractContextManager[object]], function:
                 except BaseException as error:
                     step = inner.athrow(error)
 
-    kinds: list[tuple[Callable[[Function], bool], Function]] = [
-        (inspect.iscoroutinefunction, coroutine),
-        (inspect.isgeneratorfunction, generator),
-        (inspect.isasyncgenfunction, async_generator),
-    ]
-    return functools.wraps(function)(next((wrapper for is_kind, wrapper in kinds if is_kind(function)), plain))
+    return {CoroutineType: coroutine, GeneratorType: generator, AsyncGeneratorType: async_generator}
