@@ -359,7 +359,7 @@ def test_the_command_reports_then_applies(keyplan, tmp_path):
     with Db.file(models.load(tmp_path, MODEL, index="", entry="").app, file) as db:
         db.put_items([book("b", lent_to="ann"), book("odd", pk="\x1b[2J")])
     report = keyplan("migrate", model, "--db", file).out
-    for line in ("To add: Loans.", "1  items whose index keys are missing", "estimated 1 read and 3 write units"):
+    for line in ("To add: Loans.", "1  item whose index keys are missing", "estimated 1 read and 3 write units"):
         assert line in report
     assert "\x1b" not in report
     assert (

@@ -112,7 +112,8 @@ def _print(migration: Migration, place: str) -> None:
         click.echo(f"Read {counted(migration.scanned, 'row')}.")
     for fault, tally in migration.faults.items():
         if tally.count:
-            click.echo(f"{tally.count:>9,}  {FAULTS[fault]}")
+            label = FAULTS[fault].replace("s ", " ", 1) if tally.count == 1 else FAULTS[fault]
+            click.echo(f"{tally.count:>9,}  {label}")
             for example in tally.examples:
                 click.echo(styled(f"{'':13}{example}", "dim"))
     for line in _conclusion(migration):

@@ -26,17 +26,18 @@ Fault = Literal[
 FAULTS: dict[Fault, str] = {
     "missing_keys": "items whose index keys are missing",
     "stale_keys": "items whose index keys are stale",
-    "unrecognised": "rows that match no entity (left alone)",
-    "invalid": "items that fail validation (skipped)",
+    "unrecognised": "rows matching no entity (left alone)",
+    "invalid": "items failing validation (skipped)",
     "unparsable": "items with a value that lives only in a key that cannot be read (skipped)",
     "only_copy": "items with a stale key that may hold the only copy of a value (skipped)",
-    "foreign_keys": "items in an index where their entity has no entry (left alone)",
+    "foreign_keys": "items in an index where the entity has no entry (left alone)",
     "missing_derived": "sources with a derived row missing",
     "stale_derived": "sources with a stale derived row",
     "orphaned_derived": "derived rows that no valid source derives (left alone)",
     "expired": "items past the time to live, which turning it on would delete",
     "refused": "writes that DynamoDB refused",
 }
+"""Each is made singular by taking the s off its first plural."""
 _EXAMPLES = 5
 
 
