@@ -174,3 +174,18 @@ def test_entities_are_plain_frozen_dataclasses_that_pydantic_takes():
     assert dataclasses.replace(sample, whole=2) == Sample(id=UUID(int=2), day=date(2026, 3, 1), whole=2)
     with pytest.raises(dataclasses.FrozenInstanceError):
         db.get(db.put(sample)).whole = 3
+
+
+def test_an_empty_set_in_a_union_reads_back():
+    unions = Table("unions", sk=None)
+
+    class RuleKey(Key["Rule"], table=unions, pk="{name}"):
+        name: Part[str]
+
+    class Rule(RuleKey, Entity):
+        allowed: Attr[set[str] | Literal["all"]]
+        others: Attr[list[frozenset[int] | int]]
+
+    db = Db.memory(unions)
+    rule = db.create(Rule(name="a", allowed=set(), others=[frozenset(), 1]))
+    assert db.get(rule) == rule

@@ -40,6 +40,9 @@ class OneOf(Codec):
 
     def __init__(self, members: Sequence[Codec]) -> None:
         self._by_tag = {member.tag: member for member in members}
+        for member in members:
+            if isinstance(member, SetOf):
+                self._by_tag.setdefault("L", member)  # an empty set
         self.label = " | ".join(member.label for member in members)
 
     def encode(self, value: Any) -> AttributeValue:
