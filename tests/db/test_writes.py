@@ -3,7 +3,16 @@ from datetime import UTC, datetime
 
 import pytest
 
-from keyplan import AlreadyExists, ConditionFailed, Db, InvalidItem, InvalidValue, NotFound, VersionConflict
+from keyplan import (
+    AlreadyExists,
+    ConditionFailed,
+    Db,
+    InvalidItem,
+    InvalidValue,
+    NotFound,
+    ServiceError,
+    VersionConflict,
+)
 from keyplan.library.commerce import Product
 from tests.backends import stored_items
 from tests.db.desk import Contact, Draft, DraftKey, Ticket, TicketKey, desk, key, ticket
@@ -34,6 +43,18 @@ def test_put_on_a_condition_treats_a_missing_item_as_having_no_attributes(db):
     db.put(ticket(votes=4), when=Ticket.votes.missing() | Ticket.votes.lt(4))
     with pytest.raises(ConditionFailed, match="its votes is 4"):
         db.put(ticket(votes=2), when=Ticket.votes.missing() | Ticket.votes.lt(2))
+
+
+def test_a_key_part_exists_only_where_its_item_does(db):
+    with pytest.raises(NotFound):
+        db.put(ticket(), when=TicketKey.team.exists())
+    assert db.delete(key(), when=TicketKey.team.missing()) is False
+    db.put(ticket(votes=3), when=(TicketKey.team.missing() | Ticket.votes.lt(3)) & TicketKey.team.eq("a"))
+    for refused in (TicketKey.team.missing(), ~TicketKey.team.exists() | Ticket.votes.lt(2)):
+        with pytest.raises(ConditionFailed):
+            db.put(ticket(votes=2), when=refused)
+    db.put(ticket(votes=4), when=TicketKey.team.exists())
+    assert db.get(key()).votes == 4
 
 
 @pytest.mark.parametrize("change", [Ticket.title.set("x"), Ticket.votes.add(1), Ticket.priority.add(1)])
@@ -206,3 +227,12 @@ def test_time_to_live_is_turned_on_and_stored_as_epoch_seconds(db):
     assert db.get(draft) == draft
     setting = db.request("DescribeTimeToLive", {"TableName": db.name})["TimeToLiveDescription"]
     assert setting == {"TimeToLiveStatus": "ENABLED", "AttributeName": "expiresAt"}
+
+
+@pytest.mark.parametrize("name", ["a", "a_longer_name_"])
+def test_a_move_of_too_many_attributes_names_the_limit(name):
+    db = Db.memory(desk)
+    db.create(ticket())
+    db.put_items([stored_items(db)["TEAM#a", "TICKET#0001"] | {f"{name}{n}": {"N": "1"} for n in range(150)}])
+    with pytest.raises(ServiceError, match="about 100 fit"):
+        db.move(key(), key(2))

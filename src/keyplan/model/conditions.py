@@ -36,8 +36,11 @@ class Condition(Struct, Generic[E_contra], frozen=True, eq=False):
         def __bool__(self) -> NoReturn:
             raise InvalidValue("A condition has no truth value. Combine conditions with &, | and ~, not and, or, not")
 
-    def settle(self, known: Mapping[str, Any]) -> "bool | Condition[Any]":
-        """The verdict, if the known field values decide it; otherwise what is left to judge."""
+    def settle(self, known: Mapping[str, Any], has_item: bool = True) -> "bool | Condition[Any]":
+        """The verdict, if the known field values decide it; otherwise what is left to judge.
+
+        With no item, even a known part of its key is `missing()`.
+        """
         raise NotImplementedError
 
     def paths(self) -> Iterator["Path"]:
@@ -93,7 +96,9 @@ class Comparison(Condition[Any], frozen=True):
         except (TypeError, AttributeError):
             return False  # as in DynamoDB, where nothing or a value of another type has no order and no members
 
-    def settle(self, known: Mapping[str, Any]) -> bool | Condition[Any]:
+    def settle(self, known: Mapping[str, Any], has_item: bool = True) -> bool | Condition[Any]:
+        if not has_item and self.operands == (None,):
+            return self.holds_for(None)
         name = self.path.field.name
         return self.holds_for(self.path.follow(known[name])) if name in known else self
 
@@ -109,10 +114,10 @@ class Junction(Condition[Any], frozen=True):
     needs_all: bool
     members: tuple[Condition[Any], ...]
 
-    def settle(self, known: Mapping[str, Any]) -> bool | Condition[Any]:
+    def settle(self, known: Mapping[str, Any], has_item: bool = True) -> bool | Condition[Any]:
         unsettled = []
         for member in self.members:
-            verdict = member.settle(known)
+            verdict = member.settle(known, has_item)
             if isinstance(verdict, Condition):
                 unsettled.append(verdict)
             elif verdict is not self.needs_all:
@@ -135,8 +140,8 @@ class Junction(Condition[Any], frozen=True):
 class Negation(Condition[Any], frozen=True):
     negated: Condition[Any]
 
-    def settle(self, known: Mapping[str, Any]) -> bool | Condition[Any]:
-        verdict = self.negated.settle(known)
+    def settle(self, known: Mapping[str, Any], has_item: bool = True) -> bool | Condition[Any]:
+        verdict = self.negated.settle(known, has_item)
         return Negation(verdict) if isinstance(verdict, Condition) else not verdict
 
     def paths(self) -> Iterator["Path"]:

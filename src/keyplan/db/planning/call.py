@@ -1,6 +1,7 @@
 """One call on a Db: the requests that it sends and what they cost."""
 
 import random
+import re
 from collections.abc import Generator
 from typing import Any, NamedTuple, TypeVar
 
@@ -94,6 +95,9 @@ class Call:
             return TableMismatch(f"There is no table {self.table_name!r}, or it is not active yet. {fix}.")
         if "does not have the specified index" in error.message:
             return ServiceError(error.code, f"{error.message}. If it is new, add it with `keyplan migrate --apply`.")
+        if re.search("ConditionExpression.*(size has exceeded|too many operators)", error.message):
+            cause = "A move, or a write that reads first, names each attribute that it depends on: about 100 fit"
+            return ServiceError(error.code, f"{error.message}. {cause}.")
         return error
 
     def require_own(self, schema: EntitySchema) -> None:

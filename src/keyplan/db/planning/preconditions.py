@@ -46,7 +46,7 @@ class Precondition:
             parts = self._parts()
             self._unsettled = when.settle(parts)
             # As in DynamoDB, a missing item is one whose attributes are all missing.
-            if absence == "allowed" and when.settle(dict.fromkeys(schema.fields) | parts) is not True:
+            if absence == "allowed" and when.settle(dict.fromkeys(schema.fields) | parts, has_item=False) is not True:
                 self._absence = "refused"
 
     def _parts(self) -> dict[str, Any]:
