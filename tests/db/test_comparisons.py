@@ -1,5 +1,6 @@
 """Values that Python compares one way and DynamoDB another."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import product
 from operator import ge, gt, le, lt
@@ -7,7 +8,21 @@ from typing import Any
 
 import pytest
 
-from keyplan import Attr, Db, Entity, Key, Part, Query, Table, at_least, at_most, field, greater_than, less_than
+from keyplan import (
+    Attr,
+    Db,
+    Entity,
+    InvalidValue,
+    Key,
+    Part,
+    Query,
+    Table,
+    at_least,
+    at_most,
+    field,
+    greater_than,
+    less_than,
+)
 
 log = Table("log")
 
@@ -94,3 +109,30 @@ def test_text_that_no_key_can_hold_still_bounds_a_range(db, bound):
     db.put_many(Tag(name=name) for name in names)
     for test in (ge, gt, le, lt):
         assert [tag.name for tag in db.all(Tags(**{test.__name__: bound}))] == [n for n in names if test(n, bound)]
+
+
+@pytest.mark.parametrize("sk", ["{name}", "TAG#{name}#TAG"])
+@pytest.mark.parametrize("letters", ["aé\x7f", b"a\xff"])
+def test_an_empty_or_overlong_bound_still_bounds_a_range(sk, letters):
+    table, kind = Table("long"), type(letters)
+
+    class NameKey(Key["Name"], table=table, pk="NAMES", sk=sk):
+        name: Part[kind]
+
+    class Name(NameKey, Entity): ...
+
+    class Names(Query[Name]):
+        ge: kind | None = at_least(NameKey.name, default=None)
+        gt: kind | None = greater_than(NameKey.name, default=None)
+        le: kind | None = at_most(NameKey.name, default=None)
+        lt: kind | None = less_than(NameKey.name, default=None)
+
+    db = Db.memory(table)
+    bounds = [letters[at : at + 1] * size for at in range(len(letters)) for size in (0, 1, 508, 512, 1024, 2000)]
+    for name in bounds:
+        with suppress(InvalidValue):
+            db.put(Name(name=name))
+    names = sorted(row.name for row in db.scan(Name))
+    assert len(names) >= 4
+    for test, bound in product((ge, gt, le, lt), bounds):
+        assert [row.name for row in db.all(Names(**{test.__name__: bound}))] == [n for n in names if test(n, bound)]

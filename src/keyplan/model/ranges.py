@@ -47,6 +47,15 @@ class KeyRange(NamedTuple):
         (low, low_open), (high, high_closed) = max(lows, default=(None, False)), min(highs, default=(None, True))
         return KeyRange(low, high, low_open, not high_closed)
 
+    def widened_to_fit(self, max_bytes: int) -> "KeyRange":
+        """DynamoDB refuses a bound that is longer than a key can be."""
+        keys = self
+        if start := _cut(self.low, max_bytes):
+            keys = keys._replace(low=start, low_open=False)
+        if start := _cut(self.high, max_bytes):
+            keys = keys._replace(high=successor(start), high_open=True)
+        return keys
+
 
 EVERYTHING = KeyRange()
 NOTHING = KeyRange("", "", high_open=True)
@@ -59,6 +68,13 @@ def hull(ranges: Sequence[KeyRange]) -> KeyRange:
     low, low_open = (None, False) if any(bound is None for bound, _ in lows) else min(lows)
     high, high_closed = (None, True) if any(bound is None for bound, _ in highs) else max(highs)
     return KeyRange(low, high, low_open, not high_closed)
+
+
+def _cut(bound: Any, max_bytes: int) -> Any:
+    """The start of a bound that is too long, with room for its successor to take another byte."""
+    if isinstance(bound, str) and len(bound.encode()) > max_bytes:
+        return bound.encode()[: max_bytes - 1].decode(errors="ignore")
+    return bound[:max_bytes] if isinstance(bound, bytes) and len(bound) > max_bytes else None
 
 
 def successor(prefix: AnyStr) -> AnyStr | None:

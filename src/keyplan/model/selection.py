@@ -136,6 +136,7 @@ def _key_condition(pattern: PatternSchema, given: list[Criterion], all_bounds: l
         template = column[0][0]
         is_sort = len(condition) >= len(pattern.sources[0].layout.partition)
         keys = hull([keys for _, keys in column]) if len(column) > 1 else column[0][1]
+        keys = keys.widened_to_fit(template.max_bytes) if is_sort else keys
         if is_sort and (whole_partition or keys == EVERYTHING):
             break
         condition.append((template, keys))

@@ -126,9 +126,12 @@ class NativeTemplate(KeyTemplate):
         for _, operator, value in own:
             if operator == "prefix":
                 keys = keys.within(KeyRange.starting_with(self.comparable(self._field.check(value))))
-            else:
-                bound = self.comparable(self.build({self._field.name: value}))
-                keys = keys.within(KeyRange.exactly(bound) if operator == "eq" else _compared(operator, bound))
+            elif operator == "eq":
+                keys = keys.within(KeyRange.exactly(self.comparable(self.build({self._field.name: value}))))
+            elif (bound := self.comparable(self._field.check(value))) != b"":
+                keys = keys.within(_compared(operator, bound))
+            elif operator in ("le", "lt"):
+                return NOTHING, own
         return keys, own
 
     @property
