@@ -1,9 +1,9 @@
 import pytest
 
-from keyplan import Db, Unprocessed
+from keyplan import Db, Table, Unprocessed, VersionConflict
 from keyplan.db.planning import batches, gets
 from tests.backends import meddled
-from tests.db.desk import Tickets, desk, key, numbers, ticket
+from tests.db.desk import Draft, DraftKey, Tickets, desk, key, numbers, ticket
 
 
 @pytest.fixture(autouse=True)
@@ -64,3 +64,21 @@ def test_a_batch_that_stalls_raises_with_all_that_is_left():
     assert [*db.all(Tickets(team="a")), *raised.value.remaining] == tickets
     with pytest.raises(Unprocessed, match="throttling"):
         throttled(db, 2).get_many(tickets)
+
+
+def test_of_a_versioned_entity_and_its_bare_key_the_later_is_deleted():
+    db = Db.memory(desk)
+    stale = db.create(Draft(name="a"))
+    draft = db.put(stale)
+    with pytest.raises(VersionConflict):
+        db.delete_many([DraftKey(name="a"), stale])
+    assert db.get(draft) == draft
+    db.delete_many([stale, DraftKey(name="a")])
+    assert db.get(draft) is None
+
+
+def test_raw_keys_are_found_however_their_numbers_are_spelt():
+    db = Db.memory(Table("numbers", sk=None, key_types={"pk": "N"}))
+    items = [{"pk": {"N": number}} for number in ("1.5", "100")]
+    db.put_items(items)
+    assert db.get_items([{"pk": {"N": number}} for number in ("1.50", "1E+2", "100")]) == [*items, items[1]]

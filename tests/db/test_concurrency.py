@@ -1,5 +1,7 @@
 import asyncio
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -39,3 +41,27 @@ def test_tasks_and_actions_lose_no_update(on_disk, tmp_path):
             return await db.all(Queue(team="a"))
 
     assert asyncio.run(race()).items[0]["queueSk"] == {"S": "60#0001"}
+
+
+def test_an_action_ends_when_its_loop_closes_with_a_request_unanswered():
+    is_asked, has_ended = threading.Event(), threading.Event()
+
+    class Silent:
+        async def call(self, operation, body):
+            is_asked.set()
+            await asyncio.Event().wait()
+
+    def action(db):
+        try:
+            db.get(key())
+        finally:
+            has_ended.set()
+
+    async def cancel():
+        running = asyncio.ensure_future(AsyncDb(desk, Silent()).run(action))
+        await asyncio.to_thread(is_asked.wait)
+        running.cancel()
+
+    with closing(asyncio.new_event_loop()) as loop:
+        loop.run_until_complete(cancel())
+    assert has_ended.wait(5)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
 from os import PathLike
@@ -32,6 +32,7 @@ P = ParamSpec("P")
 Stored = TypeVar("Stored", bound=Entity)
 
 _MAX_ACTIONS_AT_ONCE = 32
+_POLL_SECONDS = 0.1
 
 
 class AsyncDb(Watched):
@@ -161,7 +162,7 @@ class AsyncDb(Watched):
         await self._run("delete_many", batches.delete_many, keys)
 
     async def get_items(self, keys: Sequence[Item], *, consistent: bool = False) -> list[Item | None]:
-        return await self._run("get_items", gets.fetch_many, keys, consistent)
+        return await self._run("get_items", gets.get_items, keys, consistent)
 
     async def put_items(self, items: Iterable[Item]) -> None:
         await self._run("put_items", batches.put_items, items)
@@ -207,7 +208,12 @@ class _FromThread:
         self._loop = loop
 
     def call(self, operation: str, body: Json) -> Json:
-        return asyncio.run_coroutine_threadsafe(self._transport.call(operation, body), self._loop).result()
+        sent = asyncio.run_coroutine_threadsafe(self._transport.call(operation, body), self._loop)
+        # A cancelled action outlives its caller, and may outlive the loop. Python could then never exit.
+        while not wait([sent], _POLL_SECONDS).done:
+            if self._loop.is_closed():
+                raise asyncio.CancelledError
+        return sent.result()
 
     def close(self) -> None:
         """The AsyncDb owns the transport."""

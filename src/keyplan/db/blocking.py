@@ -192,7 +192,7 @@ class Db(Watched):
 
     def get_items(self, keys: Sequence[Item], *, consistent: bool = False) -> list[Item | None]:
         """Like `get_many`, in DynamoDB JSON."""
-        return self._run("get_items", gets.fetch_many, keys, consistent)
+        return self._run("get_items", gets.get_items, keys, consistent)
 
     def put_items(self, items: Iterable[Item]) -> None:
         """Puts items in DynamoDB JSON exactly as given, in batches."""

@@ -31,13 +31,15 @@ def _write_many(call: Call, kind: Kind, subjects: Iterable[Any]) -> Steps[None]:
     for subject in subjects:
         write = WholeWrite(kind, subject, "allowed")
         call.require_own(write.schema)
-        plan = write.plan_unread()
+        plan, place = write.plan_unread(), call.identity(write.key)
         if plan and write.precondition.is_empty:
-            batched[call.identity(write.key)] = (subject, {f"{kind}Request": plan[0].body})
+            alone.pop(place, None)
+            batched[place] = (subject, {f"{kind}Request": plan[0].body})
         else:
             # A batch can hold neither a version's condition nor an item together with its derived rows.
             require_room(1 + len(derived_operations(write.schema, None, write.entity)))
-            alone[call.identity(write.key)] = write
+            batched.pop(place, None)
+            alone[place] = write
     try:
         yield from _send(call, batched)
     except Unprocessed as error:

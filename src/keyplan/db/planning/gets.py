@@ -10,6 +10,7 @@ from keyplan.model.schema import EntitySchema, schema_of
 from keyplan.wire import Item, Json
 from keyplan.wire.faults import ServiceError
 from keyplan.wire.limits import MAX_BATCH_GET_KEYS, MAX_TRANSACTION_ITEMS
+from keyplan.wire.numbers import canonical
 
 
 def locate(key: Any) -> tuple[EntitySchema, Item]:
@@ -44,6 +45,15 @@ def get_many(call: Call, keys: Iterable[Any], consistent: bool, atomic: bool) ->
         raise Unprocessed(str(error), given) from None
     call.cost.returned += sum(item is not None for item in items)
     return [item and schema.decode(item) for (schema, _), item in zip(located, items, strict=True)]
+
+
+def get_items(call: Call, keys: Iterable[Item], consistent: bool) -> Steps[list[Item | None]]:
+    return fetch_many(call, list(map(_as_returned, keys)), consistent)
+
+
+def _as_returned(key: Item) -> Item:
+    """DynamoDB spells each number one way, and a reply's items are matched to keys by their text."""
+    return {name: {"N": canonical(value["N"])} if "N" in value else value for name, value in key.items()}
 
 
 def fetch(call: Call, key: Item, consistent: bool) -> Steps[Item | None]:
