@@ -5,13 +5,28 @@ import sys
 
 import boto3
 import pytest
+from botocore.exceptions import ReadTimeoutError
+from botocore.httpsession import URLLib3Session
 from botocore.stub import Stubber
 
 import keyplan
-from keyplan import AsyncDb, Attr, Db, Entity, Key, KeyplanError, Part, ServiceError, Table, TableMismatch, Unreachable
+from keyplan import (
+    AsyncDb,
+    Attr,
+    Db,
+    Entity,
+    Key,
+    KeyplanError,
+    Part,
+    ServiceError,
+    Table,
+    TableMismatch,
+    Unreachable,
+    update,
+)
 from keyplan.errors import UsageError
 from keyplan.testing import mock_dynamodb
-from tests.db.desk import desk, key, ticket
+from tests.db.desk import Ticket, desk, key, ticket
 
 blobs = Table("blobs", sk=None)
 
@@ -97,6 +112,22 @@ def test_hooks_can_change_our_requests_and_botocore_still_refuses_wrong_ones(own
         db.request("DeleteItem", {"Key": {"pk": {"S": "b"}}, "ConditionExpresion": "B = B"})
 
 
+def test_a_transaction_whose_reply_is_lost_applies_once(own_endpoint):
+    client, lost = boto3.client("dynamodb", endpoint_url=own_endpoint), []
+    db = Db.aws(desk, client, name="lost-reply")
+    db.create_table()
+    db.create(ticket())
+
+    def lose_the_first(request, **_):
+        if not lost:
+            lost.append(URLLib3Session().send(request).status_code)
+            raise ReadTimeoutError(endpoint_url=own_endpoint)
+
+    client.meta.events.register("before-send.dynamodb.TransactWriteItems", lose_the_first)
+    db.transact(update(key(), Ticket.votes.add(1)))
+    assert (lost, db.get(key()).votes) == ([200], 1)
+
+
 def test_a_mocked_or_stubbed_client_works():
     with mock_dynamodb():
         db = Db.aws(blobs)
@@ -126,6 +157,8 @@ def test_a_wrong_endpoint_or_client_is_explained(aio):
         Db.endpoint(blobs, "localhost:8000")
     with pytest.raises(UsageError, match="not a resource"):
         Db.aws(blobs, boto3.resource("dynamodb"))
+    with pytest.raises(UsageError, match="resource's client rewrites values"):
+        Db.aws(blobs, boto3.resource("dynamodb").meta.client)
     with pytest.raises(Unreachable, match=r"127\.0\.0\.1:1"):
         Db.endpoint(blobs, "http://127.0.0.1:1").get(BLOB)
 

@@ -98,6 +98,12 @@ def _take_over_json(client: Any) -> None:
         client._serializer = _RequestWriter(usual, unchecked)
 
 
+def _rewrites_values(client: Any) -> bool:
+    # botocore has no public list of a client's hooks.
+    hooks = getattr(getattr(client.meta.events, "_emitter", None), "_unique_id_handlers", ())
+    return "dynamodb-attr-value-input" in hooks
+
+
 def _in_wire_format(reply: Json) -> Json:
     reply.pop("ResponseMetadata", None)
     # A stubbed or mocked client answers without HTTP, in botocore's own types.
@@ -133,6 +139,10 @@ class _ClientTransport:
             raise UsageError("Expected a DynamoDB client, as from `boto3.client('dynamodb')`, not a resource or table")
         if isinstance(client, BaseClient) and hasattr(client, "__aenter__") != isinstance(self, AioBotoTransport):
             raise UsageError("Db takes a boto3 client, and AsyncDb an aiobotocore one")
+        if _rewrites_values(client):
+            raise UsageError(
+                "A resource's client rewrites values. Give one from `boto3.client('dynamodb')`"
+            )
         _take_over_json(client)
         self._client = client
         self._owns_client = owns_client
