@@ -5,14 +5,14 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from enum import Enum, IntEnum
 from typing import Any, Literal, NewType
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import pydantic
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keyplan import Attr, Db, Entity, InvalidValue, Key, Part, Table, field
+from keyplan import Attr, Db, Entity, InvalidValue, Key, ModelError, Part, Table, field
 
 table = Table("types", naming="camel")
 Sku = NewType("Sku", str)
@@ -189,3 +189,44 @@ def test_an_empty_set_in_a_union_reads_back():
     db = Db.memory(unions)
     rule = db.create(Rule(name="a", allowed=set(), others=[frozenset(), 1]))
     assert db.get(rule) == rule
+
+
+@dataclasses.dataclass
+class Numbered:
+    id: UUID = dataclasses.field(init=False, default_factory=uuid4)
+
+
+@dataclasses.dataclass
+class Hashed:
+    password: dataclasses.InitVar[str]
+
+
+@dataclasses.dataclass
+class Cached:
+    side: int
+    scale: dataclasses.InitVar[int] = 1
+    area: int = dataclasses.field(init=False)
+    seen: list[int] = dataclasses.field(init=False, default_factory=list, compare=False)
+    _memo: dict[int, int] = dataclasses.field(init=False, default_factory=dict)
+
+    def __post_init__(self, scale):
+        self.side *= scale
+        self.area = self.side**2
+
+
+def holding(kind):
+    class HolderKey(Key["Holder"], table=Table("holders", sk=None), pk="ONE"): ...
+
+    return type("Holder", (HolderKey, Entity), {"__annotations__": {"held": Attr[kind]}})
+
+
+@pytest.mark.parametrize(("kind", "cause"), [(Numbered, "id: .*would be lost"), (Hashed, "password: an InitVar")])
+def test_a_dataclass_that_would_not_read_back_is_refused(kind, cause):
+    with pytest.raises(ModelError, match=cause):
+        holding(kind)
+
+
+def test_a_dataclass_may_compute_or_cache_what_is_not_stored():
+    holder = holding(Cached)(held=Cached(2, scale=3))
+    db = Db.memory(holder.__keyplan__.table)
+    assert db.get(db.create(holder)).held.area == 36

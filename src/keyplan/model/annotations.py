@@ -76,6 +76,7 @@ class FieldReader:
     def fields(self, cls: type, role: Role | None, skip: tuple[str, ...] = ()) -> dict[str, Field]:
         """The fields of `cls`, each of which must have `role`. A nested dataclass has none."""
         hints = hints_of(cls)
+        _refuse_lost_values(cls, hints, is_nested=role is None)
         fields = {}
         for declared in dataclasses.fields(cls):
             if declared.name in skip or not declared.init:
@@ -231,6 +232,19 @@ def _when_absent(
     # A factory such as uuid4 would invent another value on every read.
     is_repeatable = declared.default is not NO_DEFAULT or isinstance(codec, ListOf | DictOf | Record)
     return default if is_repeatable else None
+
+
+def _refuse_lost_values(cls: type, hints: dict[str, Any], *, is_nested: bool) -> None:
+    """Only the fields that `__init__` takes are stored, so a read must be able to do without the rest."""
+    for name, hint in hints.items():
+        if isinstance(hint, dataclasses.InitVar) and not (is_nested and hasattr(cls, name)):
+            problem = "an InitVar is not stored, so the value could not be read back"
+            raise ModelError(f"{cls.__name__}.{name}", problem, "Make it a field, or take it in a class method")
+    for one in dataclasses.fields(cls):
+        if not one.init and one.compare and callable(one.default_factory) and not one.name.startswith("_"):
+            problem = "a field with `init=False` is not stored, so what its factory makes would be lost"
+            fix = "Remove `init=False` to store it, or add `compare=False` if it need not be kept"
+            raise ModelError(f"{cls.__name__}.{one.name}", problem, fix)
 
 
 def _refuse_shared_attributes(fields: dict[str, Field]) -> None:
