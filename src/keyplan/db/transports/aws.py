@@ -140,9 +140,7 @@ class _ClientTransport:
         if isinstance(client, BaseClient) and hasattr(client, "__aenter__") != isinstance(self, AioBotoTransport):
             raise UsageError("Db takes a boto3 client, and AsyncDb an aiobotocore one")
         if _rewrites_values(client):
-            raise UsageError(
-                "A resource's client rewrites values. Give one from `boto3.client('dynamodb')`"
-            )
+            raise UsageError("A resource's client rewrites values. Give one from `boto3.client('dynamodb')`")
         _take_over_json(client)
         self._client = client
         self._owns_client = owns_client
