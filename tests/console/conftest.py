@@ -47,9 +47,9 @@ class Remote:
         self.db.add_samples()
         self.operations = []
 
-    def call(self, operation, body):
+    def call(self, operation, body, waits=True):
         self.operations.append(operation)
-        return self.engine.call(operation, body)
+        return self.engine.call(operation, body, waits)
 
 
 @pytest.fixture(scope="package")
