@@ -79,7 +79,7 @@ def test_a_migration_report_can_be_stopped(open_api, remote, monkeypatch):
     remote.db.put_items({"pk": {"S": "big"}, "sk": {"S": str(at)}, "text": {"S": "x" * 300_000}} for at in range(20))
     api, answer = open_api("commerce", remote.target), remote.engine.call
 
-    def stopping(operation, body):
+    def stopping(operation, body, waits):
         api("migration_progress", stop=operation == "Scan")
         return answer(operation, body)
 
