@@ -49,6 +49,23 @@ def test_coroutines_and_generators_are_mocked_while_they_run(client):
     assert asyncio.run(gather()) == [[]]
 
 
+def test_each_public_method_of_a_plain_class_is_mocked(client):
+    @mock_dynamodb
+    class Tool:
+        def bound(self):
+            return table_names(client)
+
+        @staticmethod
+        def static():
+            return table_names(client)
+
+        @classmethod
+        def shared(cls):
+            return table_names(client)
+
+    assert [Tool().bound(), Tool.static(), Tool.shared()] == [[], [], []]
+
+
 def test_start_and_stop(client):
     mock = mock_dynamodb()
     mock.start()

@@ -17,7 +17,7 @@ from keyplan.testing.local import LocalDynamoDB
 
 Hook = Callable[..., Any]
 
-_CLASS_HOOKS = ("setUpClass", "tearDownClass", "setup_class", "teardown_class")
+CLASS_HOOKS = ("setUpClass", "tearDownClass", "setup_class", "teardown_class")
 
 
 class ClassMock:
@@ -30,7 +30,7 @@ class ClassMock:
         self._is_in_test = False
 
     def install(self) -> None:
-        for name in _CLASS_HOOKS:
+        for name in CLASS_HOOKS:
             if hook := getattr(self._cls, name, None):
                 setattr(self._cls, name, classmethod(self._seeding(getattr(hook, "__func__", hook))))
         self._wrap_method_hooks()

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast, overload
 
 from keyplan.engine import Engine
 from keyplan.testing.blocks import local_from
-from keyplan.testing.classes import ClassMock
+from keyplan.testing.classes import CLASS_HOOKS, ClassMock
 from keyplan.testing.interception import intercept, intercept_from
 from keyplan.testing.local import LocalDynamoDB
 
@@ -66,14 +66,22 @@ class MockDynamoDB:
             return cast(Target, _run_within(lambda: intercept_from(self._snapshot), target))
         # So that a method is mocked whoever calls it. Under a test runner this joins the test's mock, or the class's.
         for name, member in list(vars(target).items()):
-            if inspect.isfunction(member) and not name.startswith("_"):
-                setattr(target, name, _run_within(lambda: intercept(local_from(None, joins_seed=True)), member))
+            if name.startswith("_") or name in CLASS_HOOKS:
+                continue
+            if inspect.isfunction(member):
+                setattr(target, name, _run_within(_joining, member))
+            elif isinstance(member, staticmethod | classmethod) and inspect.isfunction(member.__func__):
+                setattr(target, name, type(member)(_run_within(_joining, member.__func__)))
             elif isinstance(member, type) and name.startswith("Test"):
                 self(member)
         class_mock = ClassMock(target, self._snapshot)
         class_mock.install()
         class_mock.cover_subclasses()
         return target
+
+
+def _joining() -> AbstractContextManager[LocalDynamoDB]:
+    return intercept(local_from(None, joins_seed=True))
 
 
 def _run_within(context: Context, function: Function) -> Function:
