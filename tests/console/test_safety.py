@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 
-import httpx
+import httpx2
 import pytest
 
 from keyplan import Db, TableMismatch
@@ -118,7 +118,7 @@ def test_a_missing_table_is_refused_at_the_start(open_api, remote):
 
 
 def test_other_hosts_and_other_sites_are_refused(shop_api):
-    with serve_app(console_app(shop_api.shelf)) as url, httpx.Client(base_url=url, trust_env=False) as client:
+    with serve_app(console_app(shop_api.shelf)) as url, httpx2.Client(base_url=url, trust_env=False) as client:
 
         def status(**headers):
             return client.post("/api/restore", json={"model": "commerce"}, headers=headers).status_code
@@ -136,7 +136,7 @@ def test_the_command_takes_a_free_port_if_its_own_is_busy_and_stops_cleanly():
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
                 url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
-                assert "<title>Keyplan" in httpx.get(url, trust_env=False, timeout=60).text
+                assert "<title>Keyplan" in httpx2.get(url, trust_env=False, timeout=60).text
             finally:
                 process.send_signal(signal.SIGINT)
     assert process.returncode == 0

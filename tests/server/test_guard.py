@@ -2,7 +2,7 @@ import asyncio
 import json
 from contextlib import closing
 
-import httpx
+import httpx2
 import pytest
 
 from keyplan.server.app import dynamodb_app
@@ -15,8 +15,8 @@ def ask(keyplan_engine):
     """Sends ListTables to the application itself, with no socket."""
 
     def ask(headers, method="POST", **allowed):
-        transport = httpx.ASGITransport(dynamodb_app(keyplan_engine, **allowed))
-        client = httpx.AsyncClient(transport=transport, headers={"X-Amz-Target": "DynamoDB_20120810.ListTables"})
+        transport = httpx2.ASGITransport(dynamodb_app(keyplan_engine, **allowed))
+        client = httpx2.AsyncClient(transport=transport, headers={"X-Amz-Target": "DynamoDB_20120810.ListTables"})
         return asyncio.run(client.request(method, "http://localhost:8000/", content=b"{}", headers=headers))
 
     return ask
