@@ -77,5 +77,5 @@ def across(title: str, datasets: Iterable[Dataset], measure: Callable[[Dataset],
 
 
 def print_goals(goals: Iterable[Goal]) -> None:
-    rows = [[g.what, f"{g.measured:,.2f}{g.unit}", g.verdict(g.floor), g.verdict(g.target)] for g in goals]
+    rows = [[g.what, f"{round(g.measured, 2):,g}{g.unit}", g.verdict(g.floor), g.verdict(g.target)] for g in goals]
     print_table("Floors and targets", ["Goal", "Measured", "Floor", "Target"], rows)

@@ -16,7 +16,14 @@ from bench.report import Goal, across, leads, only, print_figures, worst
 from bench.servers import DYNAMODB_LOCAL, all_running, started
 from bench.timing import Contender, Medians, Turn, expect, race
 
-DATASETS = [Dataset("small", 100_000), Dataset("small", 1000), Dataset("large", 1000), Dataset("nested", 3000)]
+DATASETS = [
+    Dataset("small", 100_000),
+    Dataset("small", 1000),
+    Dataset("large", 1000),
+    Dataset("nested", 3000),
+    Dataset("wide", 2000),
+    Dataset("prose", 1000),
+]
 WARM_UP = Dataset("small", 1000)
 COMPILED_AS_THEY_RUN = (DYNAMODB_LOCAL, "dynalite")
 
@@ -90,6 +97,9 @@ def _goals(figures: dict[str, Medians]) -> Iterator[Goal]:
     yield from worst(f"{rival}: multi-row Query", queries, 2, 6)
     yield from worst(f"{rival}: filtered Scan", scans, 1.5, 3)
     yield from worst(f"{rival}: the rest", others, 2, 3)
+    if others:
+        reached = sum(ratio >= 2 for ratio in others.values())
+        yield Goal("Of the rest, those that reach 2x", reached, unit=f" of {len(others)}")
     if ahead := leads(figures, "keyplan", ["dynoxide"]):
         yield from worst("HTTP against dynoxide: multi-row Query", only(ahead, *MULTI_ROW_QUERIES), 1, None)
         yield Goal("HTTP against dynoxide: geometric mean", statistics.geometric_mean(ahead.values()), target=2)
