@@ -2,7 +2,6 @@
 
 import argparse
 import compileall
-import importlib
 import os
 import platform
 import sqlite3
@@ -13,6 +12,7 @@ import keyplan
 from bench.data import SHAPES, Dataset
 from bench.options import Options
 from bench.report import print_goals
+from bench.suites import run_apart
 
 SUITES = ["http", "boto3", "embedded", "remote", "console", "start", "growth"]
 
@@ -67,9 +67,8 @@ def main() -> None:
     compileall.compile_dir(Path(keyplan.__file__).parent, quiet=1)
     started = time.monotonic()
     print(f"{platform.platform()}, {os.cpu_count()} cores")
-    print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
-    suites = [importlib.import_module(f"bench.suites.{name}") for name in flags.suite or SUITES]
-    print_goals([goal for suite in suites for goal in suite.run(options)])
+    print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}", flush=True)
+    print_goals([goal for name in flags.suite or SUITES for goal in run_apart(name, options)])
     print(f"\nFinished in {time.monotonic() - started:.0f} s.")
 
 
