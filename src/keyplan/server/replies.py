@@ -3,10 +3,10 @@
 import itertools
 import logging
 import os
-import zlib
 from typing import Protocol, Self
 
 import msgspec
+from zlib_ng import zlib_ng  # Its checksum is nine times as quick as zlib's.
 
 from keyplan.errors import KeyplanError
 from keyplan.wire.faults import ServiceError
@@ -39,7 +39,7 @@ class Reply(msgspec.Struct):
             (b"content-type", self.content_type),
             (b"content-length", b"%d" % len(self.body)),
             (b"x-amzn-requestid", _REQUEST_ID % next(_request_numbers)),
-            (b"x-amz-crc32", b"%d" % zlib.crc32(self.body)),
+            (b"x-amz-crc32", b"%d" % zlib_ng.crc32(self.body)),
         ]
         if self.encoding:
             headers.append((b"content-encoding", self.encoding))
