@@ -54,14 +54,15 @@ def test_client_that_vanishes_before_its_body_ends_writes_nothing(good, keyplan_
     assert not caplog.records
 
 
-def test_client_that_never_reads_stalls_nobody(good, keyplan_url):
+def test_client_that_never_reads_stalls_nobody(good, keyplan_url, caplog):
     item = {"pk": {"S": "large"}, "text": {"S": "x" * 400_000}}
     good.call("PutItem", TableName="things", Item=item)
     with connect(keyplan_url) as deaf:
         deaf.sendall(raw_request("Scan", {"TableName": "things"}) * 100)
         for _ in range(100):
             assert good.call("ListTables")["TableNames"] == ["things"]
-    assert good.scan("things") == [item]
+    assert [good.scan("things") for _ in range(5)] == [[item]] * 5
+    assert not caplog.records
 
 
 def test_slow_client_cannot_hold_up_a_stop():

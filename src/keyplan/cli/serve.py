@@ -45,5 +45,6 @@ def serve(
                 click.echo(f"Listening on {host}: whoever can reach this port can read and change the data.", err=True)
 
         # A batch of nested items is thousands of objects, none in a cycle, which the default would sweep many times.
-        gc.set_threshold(20_000)
+        # With sweeps this rare, old garbage must not wait for a hundred of them.
+        gc.set_threshold(20_000, 0, 0)
         run(dynamodb_app(engine, hosts=hosts, origins=cors), listener, on_ready=announce)

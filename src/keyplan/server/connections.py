@@ -54,7 +54,7 @@ class _PairedWrites:
         if held is None:
             self._held = data
             self._soon(self._release)
-        else:
+        elif not self.is_closing():
             self._transport.writelines((held, data))
 
     def close(self) -> None:
