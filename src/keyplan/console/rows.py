@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from keyplan.console.atlas import View
-from keyplan.design.projection import key_of
 from keyplan.model.schema import EntitySchema
 from keyplan.model.templates import KeyTemplate, TextTemplate
 from keyplan.wire import AttributeValue, Item, Json
@@ -93,5 +92,5 @@ def present_row(view: View, entry: Item) -> Json:
         "partition": key_pieces(schema, entry, view.partition),
         "sort": key_pieces(schema, entry, view.sort),
         "attributes": [(name, clipped(value_text(entry[name]))) for name in others[:30]],
-        "key": json_text(key_of(view.table, entry)),
+        "key": json_text(view.table.primary_key(entry)),
     }

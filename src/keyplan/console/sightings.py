@@ -13,7 +13,6 @@ from keyplan.console.atlas import View, identity
 from keyplan.console.recording import MISSHAPEN, names_table, statements_in
 from keyplan.console.session import Session
 from keyplan.db.planning.call import Exchange
-from keyplan.design.projection import key_of
 from keyplan.design.requests import FILTERS, PROJECTIONS, without
 from keyplan.engine.partiql.statement import bind
 from keyplan.wire import Item, Json
@@ -126,7 +125,7 @@ def _by_keys(session: Session, get: Json, keys: list[Item], items: list[Item]) -
 
 
 def _stored(session: Session, item: Item) -> Item | None:
-    key = key_of(session.table, item)
+    key = session.table.primary_key(item)
     return session.db.transport.call("GetItem", {"TableName": session.db.name, "Key": key}).get("Item")
 
 

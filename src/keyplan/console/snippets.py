@@ -14,6 +14,7 @@ from keyplan.console.rows import pretty_json
 from keyplan.console.session import Session
 from keyplan.db.planning.call import Exchange
 from keyplan.engine import OPERATIONS
+from keyplan.loading.models import split_spec
 from keyplan.model.actions import Action
 from keyplan.model.pattern_schema import PatternSchema
 from keyplan.wire import Json
@@ -62,7 +63,7 @@ def _keyplan(session: Session, sent: list[Exchange], call: TypedCall | None) -> 
 
 def _finding_the_model(source: Source, session: Session) -> str:
     """A model's file in another folder is imported from there."""
-    file = Path(re.sub(r"(?<=\.py):[\w.-]+$", "", session.spec or "", flags=re.IGNORECASE))
+    file = Path(split_spec(session.spec or "")[0])
     if file.suffix.lower() != ".py" or file.parent == Path():
         return ""
     return f"import sys\n\nsys.path.insert(0, {source.literal(str(file.parent))})\n\n"

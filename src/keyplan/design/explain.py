@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from keyplan.design.projection import entry_in, key_of
+from keyplan.design.projection import entry_in
 from keyplan.design.reach import arguments_finding, returns, selected
 from keyplan.design.wording import as_json, assignments, key_text
 from keyplan.errors import UsageError
@@ -97,7 +97,7 @@ def explain(table: Table, item: Item, *, key_only: bool = False) -> Explanation:
     for name in table.key_attributes:
         if table.key_type(name) not in item.get(name, ()):
             raise InvalidValue(f"The row has no key attribute {name!r} of type {table.key_type(name)}")
-    result = Explanation(key=key_of(table, item))
+    result = Explanation(key=table.primary_key(item))
     if not key_only:
         result.size = item_size(item)
         result.read_units, result.write_units = read_units(result.size, consistent=False), write_units(result.size)

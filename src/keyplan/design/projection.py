@@ -1,12 +1,8 @@
-"""Parts of an item: its primary key, and what an index holds of it."""
+"""What an index holds of an item."""
 
 from keyplan.model.indexes import Index
 from keyplan.model.table import Table
 from keyplan.wire import Item
-
-
-def key_of(table: Table, item: Item) -> Item:
-    return {name: item[name] for name in table.key_attributes}
 
 
 def entry_in(table: Table, index: Index | None, item: Item) -> Item | None:

@@ -29,14 +29,14 @@ class Custody:
         self._path = path
         self._file = path and Path(os.path.realpath(path))  # The program may change its directory.
         self._clock = clock
-        self._refusal = _STRANDED
-        self._is_usable = True
         _open.add(self)
 
     def opened(self) -> Store:
         if self.store is None:
-            if self._file is None or self._file in _stranded_files or not self._is_usable:
-                raise storage_error(self._path, self._refusal)
+            if self not in _open:
+                raise storage_error(self._path, "it has been closed")
+            if self._file is None or self._file in _stranded_files:
+                raise storage_error(self._path, _STRANDED)
             self.store = Store(open_file(self._file), self._clock, shared=True)
         return self.store
 
@@ -44,7 +44,6 @@ class Custody:
         """Closing folds the log into the file, so this also runs at exit, when a thread may still be in a call."""
         if self.lock.acquire(timeout=_PATIENCE_SECONDS):
             try:
-                self._is_usable, self._refusal = False, "it has been closed"
                 _open.discard(self)
                 self._put_down()
             finally:

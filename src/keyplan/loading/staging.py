@@ -50,7 +50,7 @@ class Staging:
         """What the table now holds under each item's key."""
         if self._is_empty or not items:
             return iter([None] * len(items))
-        keys = [{name: item[name] for name in self._table.key_attributes} for item in items]
+        keys = [self._table.primary_key(item) for item in items]
         return iter(self._db.get_items(keys, consistent=True))
 
     def add(self, place: str, bound: Bound, old: Item | None) -> None:

@@ -100,7 +100,7 @@ class Slot:
         field = self.field
         field.check(value)
         try:
-            text = self.spelling.write(field.normalised(value) if field.options.normalise else value)
+            text = self.spelling.write(field.normalised(value))
         except InvalidValue as error:
             raise InvalidValue(f"{field} {error}") from None
         if not text:

@@ -173,6 +173,9 @@ class Table:
         except Exception as error:  # it is the model's own code
             raise InvalidValue(f"The sample data of {self.name} is faulty: {type(error).__name__}: {error}") from error
 
+    def primary_key(self, item: Item) -> Item:
+        return {name: item[name] for name in self.key_attributes}
+
     def key_type(self, attribute: str) -> KeyType:
         return self.keyspace.key_types.get(attribute, "S")
 

@@ -28,7 +28,7 @@ def derived_operations(schema: EntitySchema, old: Any, new: Any, foreign: set[Pl
     for place, (row, item) in before.items():
         if place not in after or after[place][1] != item:
             kind: Kind = "Put" if place in after else "Delete"
-            key = {name: item[name] for name in schema.table.key_attributes}
+            key = schema.table.primary_key(item)
             operation = Operation(kind, {"Item": after[place][1]} if place in after else {"Key": key})
             _only_if_ours(operation, _evidence(schema, schema_of(row)), schema, item, known_foreign)
             operations.append(operation)

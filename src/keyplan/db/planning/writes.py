@@ -56,7 +56,7 @@ class WholeWrite(Write):
             if schema.derivations:
                 # Later writes derive from the values as they read back, such as a time in UTC.
                 self.entity = schema.decode(self._item)
-            self.key = {name: self._item[name] for name in schema.table.key_attributes}
+            self.key = schema.table.primary_key(self._item)
         else:
             self.schema, self.key = locate(subject)
         if kind != "ConditionCheck":

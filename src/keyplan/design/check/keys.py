@@ -9,7 +9,6 @@ from typing import Any
 from keyplan.design.check.findings import Example, ExampleRow, Finding
 from keyplan.design.check.probes import example_row, usual_row, variations
 from keyplan.design.generate.values import is_time
-from keyplan.design.projection import key_of
 from keyplan.design.trials.miniature import Miniature
 from keyplan.model.errors import Witness
 from keyplan.model.fields import Field
@@ -27,7 +26,7 @@ def contested_keys(miniature: Miniature) -> Iterator[Finding]:
     """An outright tie between two entities is refused when the second is declared."""
     for general in miniature.table.entities.values():
         for specific in general.rivals:
-            keys = [key_of(miniature.table, row.item) for row in miniature.rows[specific][:_KEYS_TRIED]]
+            keys = [miniature.table.primary_key(row.item) for row in miniature.rows[specific][:_KEYS_TRIED]]
             keys += filter(None, [contested_key(general, specific)])
             if found := next(filter(None, (witnesses(key, general, specific) for key in keys)), None):
                 yield Finding(

@@ -13,7 +13,6 @@ from keyplan.db.planning.call import identity
 from keyplan.design.check.findings import Example, Finding
 from keyplan.design.generate.profile import Values
 from keyplan.design.generate.values import resized
-from keyplan.design.projection import key_of
 from keyplan.design.trials.arguments import action_calls, grown, with_sizes
 from keyplan.design.trials.miniature import Miniature
 from keyplan.model.actions import Action
@@ -79,7 +78,7 @@ def _gathered(miniature: Miniature, action: Action, arguments: Values) -> dict[E
     keys: dict[EntitySchema, list[Item]] = {}
     for item in {identity(table, item): item for item in items}.values():
         if found := table.recognise(item):
-            keys.setdefault(found[0], []).append(key_of(table, item))
+            keys.setdefault(found[0], []).append(table.primary_key(item))
     return keys
 
 

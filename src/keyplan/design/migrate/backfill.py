@@ -17,7 +17,7 @@ from keyplan.design.migrate.judging import Verdict, correction, judge
 from keyplan.design.migrate.pacing import Pace
 from keyplan.design.migrate.report import Fault, Migration
 from keyplan.design.migrate.structure import Progress
-from keyplan.design.projection import entry_in, key_of
+from keyplan.design.projection import entry_in
 from keyplan.wire import Item, Json
 from keyplan.wire.faults import ServiceError
 
@@ -190,7 +190,7 @@ class Backfill:
                 self._written.update(identity(self._table, row.wanted) for row in rows if row.stored is None)
 
     def _fetch(self, items: list[Item]) -> list[Item | None]:
-        return self._db.get_items([key_of(self._table, item) for item in items], consistent=True)
+        return self._db.get_items([self._table.primary_key(item) for item in items], consistent=True)
 
     def _send(self, operation: str, body: Json) -> Json:
         body = body | {"ReturnConsumedCapacity": "INDEXES"}

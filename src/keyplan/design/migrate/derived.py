@@ -7,7 +7,6 @@ from keyplan.db.planning.derived import derived_operations
 from keyplan.db.planning.expressions import Expressions
 from keyplan.db.planning.preconditions import attributes_holding, unchanged
 from keyplan.design.migrate.judging import Verdict
-from keyplan.design.projection import key_of
 from keyplan.model.schema import EntitySchema
 from keyplan.wire import Item, Json
 
@@ -52,7 +51,7 @@ def repair(table_name: str, source: Verdict, rows: list[DerivedRow]) -> list[Jso
     schema, expressions = source.schema, Expressions()
     assert schema
     condition = unchanged(expressions, schema, source.corrected, attributes_holding(schema, schema.fields))
-    check = {"TableName": table_name, "Key": key_of(schema.table, source.item)}
+    check = {"TableName": table_name, "Key": schema.table.primary_key(source.item)}
     members: list[Json] = [{"ConditionCheck": expressions.finish(check, ConditionExpression=condition)}]
     # Deleting a derived row is on condition that it is not another source's, and so is replacing one.
     deletions = {identity(schema.table, one.item): one.body for one in derived_operations(schema, source.entity, None)}

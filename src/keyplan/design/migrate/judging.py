@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from keyplan.db.planning.expressions import Expressions
 from keyplan.db.planning.preconditions import attributes_holding, unchanged
 from keyplan.design.migrate.report import Fault
-from keyplan.design.projection import key_of
 from keyplan.model.errors import brief
 from keyplan.model.fields import Field
 from keyplan.model.schema import EntitySchema
@@ -116,4 +115,4 @@ def correction(verdict: Verdict) -> Json:
         expressions.assign((name,), value)
     sources = attributes_holding(schema, {name for entry in schema.entries if entry.owned for name in entry.names})
     condition = unchanged(expressions, schema, verdict.item, [*sources, *schema.index_attributes])
-    return expressions.finish({"Key": key_of(schema.table, verdict.item)}, ConditionExpression=condition)
+    return expressions.finish({"Key": schema.table.primary_key(verdict.item)}, ConditionExpression=condition)
